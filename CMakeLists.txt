@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(muster VERSION 0.1.0 LANGUAGES CXX)
+
+option(MUSTER_TESTS "Build the tests and benchmarks" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# A folder includes only from folders listed before it; tests/layers checks that.
+muster_layer(base USES Boost::json fmt::fmt PkgConfig::yaml OpenSSL::Crypto)
+muster_layer(api USES muster_base PkgConfig::re2)
+muster_layer(fit USES muster_api)
+muster_layer(jobs USES muster_api)
+muster_layer(engine USES muster_fit)
+muster_layer(lifecycle USES muster_api)
+muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
+                      Threads::Threads)
+muster_layer(kube USES muster_api muster_net)
+muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
+                              muster_prometheus_client)
+muster_layer(endpoints USES muster_controllers)
+muster_layer(install USES muster_jobs muster_kube)
+muster_layer(sandbox USES muster_kube)
+muster_layer(cli USES muster_endpoints muster_install muster_sandbox CLI11::CLI11)
+
+if(MUSTER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

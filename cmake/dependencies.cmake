@@ -1,0 +1,15 @@
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED CONFIG COMPONENTS json url)
+find_package(CURL REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+
+# Its CMake package demands a web server that muster does not use.
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
+add_library(muster_prometheus_client INTERFACE)
+target_link_libraries(muster_prometheus_client INTERFACE ${PROMETHEUS_CORE})

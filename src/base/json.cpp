@@ -1,0 +1,83 @@
+#include "base/json.h"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <cmath>
+
+namespace muster {
+
+Result<Json> parseJson(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = 256;
+  boost::json::error_code failure;
+  Json json = boost::json::parse(text, failure, {}, options);
+  if (failure) return Error{"invalid JSON: " + failure.message()};
+  return json;
+}
+
+std::string serialize(const Json& json) {
+  return boost::json::serialize(json);
+}
+
+const Json& at(const Json& json, std::string_view name) {
+  static const Json kNull;
+  const Json* found = members(json).if_contains(name);
+  return found != nullptr ? *found : kNull;
+}
+
+Json& ensure(Json& json, std::string_view name) {
+  if (!json.is_object()) json.emplace_object();
+  return json.get_object()[name];
+}
+
+std::string_view asText(const Json& json) {
+  if (!json.is_string()) return {};
+  return {json.get_string().data(), json.get_string().size()};
+}
+
+std::optional<std::int64_t> asInteger(const Json& json) {
+  if (json.is_int64()) return json.get_int64();
+  if (json.is_uint64() && json.get_uint64() <= INT64_MAX) return json.get_uint64();
+  if (!json.is_double()) return std::nullopt;
+  const double number = json.get_double();
+  if (number != std::trunc(number) || std::abs(number) >= 0x1p63) return std::nullopt;
+  return static_cast<std::int64_t>(number);
+}
+
+bool isTrue(const Json& json) {
+  return json.is_bool() && json.get_bool();
+}
+
+const JsonArray& items(const Json& json) {
+  static const JsonArray kNone;
+  return json.is_array() ? json.get_array() : kNone;
+}
+
+const JsonObject& members(const Json& json) {
+  static const JsonObject kNone;
+  return json.is_object() ? json.get_object() : kNone;
+}
+
+StringMap asStringMap(const Json& json) {
+  StringMap map;
+  map.reserve(members(json).size());
+  for (const auto& member : members(json)) {
+    if (member.value().is_string()) {
+      map.emplace(std::string(member.key()), std::string(asText(member.value())));
+    }
+  }
+  return map;
+}
+
+Json toJson(const StringMap& map) {
+  JsonObject object;
+  for (const auto& [key, value] : map) object[key] = value;
+  return object;
+}
+
+std::string_view lookup(const StringMap& map, std::string_view key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string_view() : found->second;
+}
+
+}  // namespace muster

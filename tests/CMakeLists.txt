@@ -1,0 +1,31 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_settings INTERFACE GTest::gmock GTest::gtest_main rapidcheck muster_base)
+target_compile_options(test_settings INTERFACE -O0)
+target_compile_definitions(test_settings INTERFACE MUSTER_SOURCE_DIR="../..")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC test_settings)
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/format.h>
+                          <boost/json/value.hpp> <chrono>)
+
+# One program for one folder of tests/, which mirrors src/. It runs in the build folder.
+function(muster_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support muster_${name} ${ARGN})
+  target_precompile_headers(${name}_tests REUSE_FROM test_support)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1
+           WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+foreach(layer base api fit jobs engine lifecycle net kube controllers endpoints install sandbox cli)
+  muster_tests(${layer})
+endforeach()
