@@ -82,6 +82,8 @@ struct PodTemplate {
   StringMap labels;
   StringMap annotations;
   std::vector<std::string> schedulingGates;
+
+  bool operator==(const PodTemplate&) const = default;
 };
 
 // Reads `{metadata, spec}`, so a Pod will do too. It skips what it cannot read, and then names the
