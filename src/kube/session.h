@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kube/http_api_server.h"
+#include "kube/status.h"
+
+namespace muster::kube {
+
+// Blocking calls, for commands. A request that the server turns away with Retry-After is repeated.
+class Session {
+ public:
+  explicit Session(ClusterAccess access);
+
+  Reply send(const Request& request);
+  // Any path with its query, already encoded, such as "/version".
+  Reply get(const std::string& path, Duration timeout = {});
+  // The object that a successful request returns, or describe() of its failure.
+  Result<Json> fetch(const Request& request);
+  // The items of every page, each with its apiVersion and kind.
+  Result<std::vector<Json>> list(Request request);
+
+  const ClusterAccess& access() const { return access_; }
+
+ private:
+  using Call = std::function<net::Handle(std::function<void(Reply)>)>;
+  Reply await(const Call& call);
+
+  ClusterAccess access_;
+  net::EventLoop loop_;
+  HttpApiServer server_;
+};
+
+}  // namespace muster::kube
