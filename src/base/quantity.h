@@ -11,7 +11,7 @@
 
 namespace muster {
 
-// A Kubernetes quantity, exact to a billionth. Arithmetic saturates and never wraps.
+// A Kubernetes quantity, exact to a billionth. Arithmetic saturates at 10^27 and never wraps.
 class Quantity {
  public:
   enum class Format : std::uint8_t { Decimal, Binary, Exponent };
@@ -39,6 +39,9 @@ class Quantity {
   std::strong_ordering operator<=>(const Quantity& other) const { return nanos_ <=> other.nanos_; }
 
  private:
+  Quantity(__int128 nanos, Format format) : nanos_(nanos), format_(format) {}
+  Format formatWith(const Quantity& other) const { return nanos_ == 0 ? other.format_ : format_; }
+
   __int128 nanos_ = 0;
   Format format_ = Format::Decimal;
 };
