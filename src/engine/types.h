@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -31,6 +32,8 @@ struct Demand {
   std::vector<PodSetDemand> podSets;
   // Why no quota could admit it, such as a request above its limit. Empty if there is no reason.
   std::string problem;
+  // The problem is that muster cannot read or honour the spec, which makes it Inadmissible.
+  bool unsupported = false;
 
   bool operator==(const Demand&) const = default;
 };
@@ -38,7 +41,7 @@ struct Demand {
 // Quota that a Workload holds. It is charged whether or not it fits, or its queue exists.
 struct Reservation {
   api::Admission admission;
-  // Scales the admission's usage down.
+  // A pod set listed here is charged for no more pods than the entry's demand counts.
   std::vector<api::ReclaimablePod> reclaimablePods;
   Time reservedAt;
   // When its checks had all passed.
@@ -111,6 +114,23 @@ struct ChangedQueues {
   std::vector<std::string> clusterQueues;
   std::vector<Key> localQueues;
   std::vector<std::string> cohorts;
+};
+
+struct PendingWorkload {
+  Key key;
+  std::int32_t priority = 0;
+  std::string localQueue;
+  // Both start at zero.
+  std::size_t positionInClusterQueue = 0;
+  std::size_t positionInLocalQueue = 0;
+};
+
+struct PendingTotals {
+  // In line in a StrictFIFO queue, or waiting for quota that is kept for them.
+  std::int32_t active = 0;
+  // The rest, which wait for a change.
+  std::int32_t setAside = 0;
+  ResourceList resources;
 };
 
 }  // namespace muster::engine

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/checks.h"
+#include "api/config.h"
+#include "api/flavors.h"
+#include "api/queues.h"
+#include "engine/types.h"
+
+namespace muster::engine {
+
+struct State;
+
+// Decides who gets quota. It takes changes in any order and returns decisions with their reasons.
+// It has no I/O, clock or threads, and equal input gives equal output. A copy is independent.
+//
+// Every `set` takes the whole truth about its object; one that changes nothing wakes nobody. The
+// const members catch up on earlier changes, so even they must stay on one thread.
+class Engine {
+ public:
+  explicit Engine(const api::Config& config);
+  Engine(const Engine& other);
+  Engine(Engine&& other) noexcept;
+  Engine& operator=(Engine other) noexcept;
+  ~Engine();
+
+  void setFlavor(const api::ResourceFlavor& flavor);
+  void removeFlavor(const std::string& name);
+  void setCohort(const api::Cohort& cohort);
+  void removeCohort(const std::string& name);
+  void setClusterQueue(const api::ClusterQueue& queue);
+  void removeClusterQueue(const std::string& name);
+  void setLocalQueue(const api::LocalQueue& queue);
+  void removeLocalQueue(const Key& key);
+  void setAdmissionCheck(const api::AdmissionCheck& check);
+  void removeAdmissionCheck(const std::string& name);
+  void setTopology(const api::Topology& topology);
+  void removeTopology(const std::string& name);
+  void setNamespace(const std::string& name, const StringMap& labels);
+  void removeNamespace(const std::string& name);
+
+  // Also how a decision is confirmed or undone: an admitted Workload that comes back without its
+  // reservation waits again, and a victim that comes back without `leaving` stays.
+  void setWorkload(const WorkloadEntry& entry);
+  void removeWorkload(const Key& key);
+
+  // Whether `schedule` has anything to look at before the last `lookAgain`.
+  bool hasWork() const;
+  // Admits everything that fits. No Workload is both admitted and preempted in one call.
+  Decisions schedule(Time now);
+
+  // Whether charging it on top of what is held would pass a limit.
+  bool wouldOvercommit(const api::Admission& admission) const;
+  bool holdsQuotaIn(const std::string& clusterQueue) const;
+
+  ChangedQueues takeChangedQueues();
+  // The times of the Active condition are left zero. An unknown name gives an empty status.
+  api::ClusterQueueStatus clusterQueueStatus(const std::string& name) const;
+  api::LocalQueueStatus localQueueStatus(const Key& key) const;
+  api::CohortStatus cohortStatus(const std::string& name) const;
+
+  // Waiting Workloads in queue order, or nothing if there is no such queue.
+  std::optional<std::vector<PendingWorkload>> pendingInOrder(const std::string& clusterQueue,
+                                                             std::size_t offset,
+                                                             std::size_t limit) const;
+  std::optional<std::vector<PendingWorkload>> pendingInLocalQueue(const Key& localQueue,
+                                                                  std::size_t offset,
+                                                                  std::size_t limit) const;
+  PendingTotals pendingTotals(const std::string& clusterQueue) const;
+  PendingTotals localPendingTotals(const Key& localQueue) const;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace muster::engine
