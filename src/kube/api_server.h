@@ -33,6 +33,8 @@ struct Request {
 
   // Zero takes the default. For a watch, how long the server should keep it open.
   Duration timeout{0};
+  // A request that still waits for a connection or a credential at this moment is never sent.
+  Instant sendBy = Instant::max();
 };
 
 struct Reply {

@@ -17,8 +17,8 @@ class Cache {
  public:
   using Pointer = std::shared_ptr<const T>;
 
-  // `read` runs once for each new version. Its Json lives in a scratch buffer, and so do copies of
-  // it: keep a part as text, or as `Json(part, boost::json::storage_ptr())`.
+  // `read` runs once for each new version. It must not keep Json, since a copy holds on to the
+  // buffer of a whole page: keep a part as text, or as `Json(part, boost::json::storage_ptr())`.
   Cache(net::Scheduler& scheduler, ApiServer& server, api::Resource resource,
         std::function<T(const Json&)> read, Selection selection = {})
       : store_(

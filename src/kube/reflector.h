@@ -28,13 +28,13 @@ struct WatchStats {
 // Lists a kind, then watches it, for ever. Every list is a consistent read.
 class Reflector {
  public:
-  // The Json it is given lives only during the call, and so does any copy of it.
+  // It must not keep the Json it is given: a copy would hold on to a whole page.
   class Sink {
    public:
     virtual ~Sink() = default;
     // Drops the items of a list that did not complete.
     virtual void beginList() = 0;
-    virtual void listed(const Json& object, const ResourceVersion& listVersion) = 0;
+    virtual void listed(const Json& object) = 0;
     // `rewound` says that the server's versions went back, as after a restore from backup.
     virtual void endList(bool rewound) = 0;
     virtual void changed(const Json& object, bool deleted) = 0;
@@ -65,6 +65,7 @@ class Reflector {
   void onPage(const Reply& reply);
   void finishList();
   void watch();
+  void checkSilence();
   void onEvent(std::string_view line);
   void onWatchEnded(const Reply& reply);
   void recovered();
@@ -83,6 +84,7 @@ class Reflector {
   ResourceVersion listVersion_;
   ResourceVersion watchedFrom_;
   Instant watchedSince_;
+  Instant lastHeard_;
   bool watchFollowsList_ = false;
   int setbacks_ = 0;
   std::string lastFailure_;
@@ -90,7 +92,7 @@ class Reflector {
   WatchStats stats_;
 
   net::Handle call_;
-  // The next attempt, or the deadline of the open watch.
+  // The next attempt, or the next look at an open watch.
   net::Handle timer_;
   net::Handle probation_;
 };

@@ -56,15 +56,17 @@ class Store final : private Reflector::Sink {
   };
 
   void beginList() override;
-  void listed(const Json& object, const ResourceVersion& listVersion) override;
+  void listed(const Json& object) override;
   void endList(bool rewound) override;
   void changed(const Json& object, bool deleted) override;
   void caughtUp() override;
 
-  bool isNews(const Key& key, const Entry& entry) const;
+  static std::pair<Key, Entry> identify(const Json& object);
+  void accept(const Json& object, const ResourceVersion& newerThan);
   bool isGone(const Key& key, const Entry& entry) const;
   void put(const Key& key, Entry entry);
   void remove(const Key& key);
+  void record(const Key& key, const Entry* before, const Entry* after);
   void reindex(const Key& key, const Object& before, const Object& after);
   void notify();
 

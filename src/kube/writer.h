@@ -30,7 +30,8 @@ struct Outcome {
 };
 
 struct Write {
-  // May also be a Get, which then waits for the object's write in flight.
+  // Its key names the object, also for a create. May be a Get, which then waits for the object's
+  // write in flight.
   Request request;
   WriteClass writeClass = WriteClass::Decision;
   // Within a class, lanes take turns and each keeps its order.

@@ -33,6 +33,8 @@ struct HttpRequest {
   std::shared_ptr<const ConnectionSettings> settings;
   // For the whole exchange.
   Duration timeout = std::chrono::seconds(30);
+  // If no connection is ready by then, the request is never sent.
+  Instant sendBy = Instant::max();
   std::size_t maxResponseBytes = std::size_t{1} << 30;
   // If set, takes the body of a 2xx response piece by piece, on a connection of its own.
   std::function<void(std::string_view)> onData;
@@ -49,7 +51,7 @@ struct HttpResponse {
 };
 
 // HTTP/1.1 with a pool of connections. It follows no redirect and never calls back before
-// returning. A request is sent again if a reused connection turns out to be dead.
+// returning. Only a GET is sent again if a reused connection turns out to be dead.
 class HttpClient {
  public:
   // Longer than this, a connection and its handshake count as failed.
