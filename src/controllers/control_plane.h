@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "api/config.h"
+#include "controllers/published.h"
+#include "kube/api_server.h"
+#include "net/scheduler.h"
+
+namespace muster::engine {
+class Engine;
+}
+
+namespace muster::kube {
+class Writer;
+}
+
+namespace muster::controllers {
+
+class Observer;
+struct Cluster;
+
+// The caches, reconcilers, engine and writer of one replica, all on the scheduler's thread.
+// Destroying it cancels everything that it has in flight.
+class ControlPlane {
+ public:
+  ControlPlane(net::Scheduler& scheduler, kube::ApiServer& server, api::Config config);
+  ~ControlPlane();
+
+  // Fills the caches and keeps them warm. A standby does no more than this.
+  void start();
+  bool synced() const;
+  // Reads the current state of every kind, then starts to decide and write. There is no way back.
+  void lead();
+  // Whether lead() has finished reading.
+  bool leading() const;
+  // No write leaves at or after this moment. There is no deadline until one is set.
+  void setWriteDeadline(Instant deadline);
+  // Stops deciding, and calls back once no write is in flight.
+  void drain(std::function<void()> done);
+
+  // The one member that other threads may use. Published once the LocalQueues have been listed.
+  const Published<DefaultQueueNamespaces>& defaultQueueNamespaces() const;
+  // Called after each publication.
+  void onDefaultQueueNamespaces(std::function<void(const DefaultQueueNamespaces&)> listener);
+
+  // It must outlive the control plane.
+  void setObserver(Observer& observer);
+  // Empty until it leads.
+  const engine::Engine& engine() const;
+  // The caches, declared in controllers/cluster.h.
+  const Cluster& cluster() const;
+  const kube::Writer& writer() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace muster::controllers

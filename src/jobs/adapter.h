@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/resource.h"
+#include "jobs/job.h"
+
+namespace muster::jobs {
+
+// All that muster knows about one kind of job. An adapter has no state and does no I/O.
+class Adapter {
+ public:
+  virtual ~Adapter() = default;
+
+  // Its name in `integrations.frameworks`.
+  virtual std::string_view framework() const = 0;
+  virtual const api::Resource& resource() const = 0;
+
+  // Never fails: what it cannot read goes into `problem`.
+  virtual Job read(const Json& object) const = 0;
+  // The pod templates for a Workload, in the order of the pod sets.
+  virtual JsonArray templates(const Json& object) const = 0;
+  // A label selector for the pods of the job with this UID.
+  virtual std::string podSelector(const Uid& job) const = 0;
+
+  // Keeps the job from making pods. Idempotent.
+  virtual void hold(Json& object) const = 0;
+  // Faults that only this kind can have, each as "path: reason". `old` is null on create.
+  virtual std::vector<std::string> validate(const Json& object, const Json* old) const = 0;
+
+  // The next write on the way to a running job, with one placement for each pod set.
+  virtual Patch start(const Job& job, const std::vector<Placement>& placements) const = 0;
+  // The next write on the way to a job that is suspended, restored and not `stopping`. The first
+  // sets `stopping`, also on a suspended job, so that no earlier start can land after it.
+  virtual Patch stop(const Job& job, const std::vector<Placement>& originals) const = 0;
+};
+
+}  // namespace muster::jobs

@@ -1,0 +1,157 @@
+#include "jobs/admission.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/well_known.h"
+#include "base/names.h"
+#include "jobs/naming.h"
+
+namespace muster::jobs {
+namespace {
+
+void refuseLabel(Verdict& verdict, std::string_view name, std::string_view reason) {
+  verdict.refusals.push_back(fmt::format("metadata.labels[{}]: {}", name, reason));
+}
+
+void refuseGate(Verdict& verdict, std::string_view reason) {
+  verdict.refusals.push_back(
+      fmt::format("metadata.annotations[{}]: {}", api::annotations::kAdmissionGatedBy, reason));
+}
+
+std::vector<std::string_view> gatesOf(const Job& job) {
+  return splitList(lookup(job.metadata.annotations, api::annotations::kAdmissionGatedBy));
+}
+
+void reviewValues(const Job& job, Verdict& verdict) {
+  const api::ObjectMeta& meta = job.metadata;
+  const std::string_view queue = lookup(meta.labels, api::labels::kQueueName);
+  if (!queue.empty() && !isDnsSubdomain(queue)) {
+    refuseLabel(verdict, api::labels::kQueueName,
+                fmt::format("\"{}\" cannot name a LocalQueue: use lower-case letters, digits, '-' "
+                            "and '.'",
+                            queue));
+  }
+  const std::string_view prebuilt = prebuiltWorkloadName(meta);
+  if (!prebuilt.empty() && !isDnsSubdomain(prebuilt)) {
+    refuseLabel(verdict, api::labels::kPrebuiltWorkload,
+                fmt::format("\"{}\" cannot name a Workload", prebuilt));
+  }
+  if (meta.labels.contains(api::labels::kMaxExecTime) && !maximumExecutionTime(meta)) {
+    refuseLabel(verdict, api::labels::kMaxExecTime, "must be a whole number of seconds above 0");
+  }
+  const auto gates = gatesOf(job);
+  for (const std::string_view gate : gates) {
+    if (gate.find('/') == std::string_view::npos || !isQualifiedName(gate) ||
+        std::ranges::count(gates, gate) > 1) {
+      refuseGate(verdict, "must list distinct names such as example.com/controller, with commas");
+      break;
+    }
+  }
+}
+
+void reviewEdit(const Job& job, const Job& old, Verdict& verdict) {
+  const auto changed = [&](const char* name) {
+    return lookup(job.metadata.labels, name) != lookup(old.metadata.labels, name);
+  };
+  const bool hadClass = old.metadata.labels.contains(api::labels::kPriorityClass);
+  const bool hasClass = job.metadata.labels.contains(api::labels::kPriorityClass);
+  if (hadClass && !hasClass) {
+    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be removed; name another class");
+  }
+  if (prebuiltWorkloadName(job.metadata) != prebuiltWorkloadName(old.metadata)) {
+    refuseLabel(verdict, api::labels::kPrebuiltWorkload, "cannot change");
+  }
+  const auto oldGates = gatesOf(old);
+  for (const std::string_view gate : gatesOf(job)) {
+    if (std::ranges::count(oldGates, gate) == 0) {
+      refuseGate(verdict, fmt::format("{} cannot be added after creation", gate));
+    }
+  }
+  if (old.suspended || job.suspended) return;
+  for (const char* name : {api::labels::kQueueName, api::labels::kMaxExecTime}) {
+    if (changed(name)) refuseLabel(verdict, name, "cannot change while the job runs");
+  }
+  if (!hadClass && hasClass) {
+    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be added while the job runs");
+  }
+}
+
+void warnOfUnsupported(const Job& job, Verdict& verdict) {
+  if (lookup(job.metadata.annotations, api::annotations::kElasticJob) == "true") {
+    verdict.warnings.emplace_back(
+        "elastic jobs are unsupported: changing this job's size stops it and queues it again");
+  }
+  for (const api::PodSet& podSet : job.podSets) {
+    if (podSet.topologyRequest) {
+      verdict.warnings.emplace_back("topology-aware placement is unsupported: this job will wait");
+    }
+    if (podSet.podTemplate.shape->hasResourceClaims) {
+      verdict.warnings.emplace_back("quota for resource claims is unsupported: this job will wait");
+    }
+  }
+}
+
+void reviewCreate(const Adapter& adapter, Json& object, const ReviewContext& context,
+                  Verdict& verdict) {
+  if (context.namespaceHasDefaultQueue &&
+      asText(at(object, "metadata", "labels", api::labels::kQueueName)).empty()) {
+    ensure(object, "metadata", "labels", api::labels::kQueueName) = api::kDefaultLocalQueue;
+  }
+  const Job job = adapter.read(object);
+  if (!isQueued(job.metadata, context.config)) return;
+  verdict.refusals = adapter.validate(object, nullptr);
+  reviewValues(job, verdict);
+  warnOfUnsupported(job, verdict);
+  adapter.hold(object);
+}
+
+void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
+                  const ReviewContext& context, Verdict& verdict) {
+  Job job = adapter.read(object);
+  const Job old = adapter.read(oldObject);
+  const bool queued = isQueued(job.metadata, context.config);
+  if (!queued && !isQueued(old.metadata, context.config)) return;
+  // Taking the label away is no way around a queue that would have been given by default.
+  if (!queued && context.namespaceHasDefaultQueue) {
+    refuseLabel(verdict, api::labels::kQueueName,
+                "cannot be removed in a namespace with a default LocalQueue");
+  }
+  if (queued && old.suspended && !job.suspended) {
+    adapter.hold(object);
+    job.suspended = true;
+    verdict.warnings.emplace_back("this job stays suspended until its queue admits it");
+  }
+  reviewEdit(job, old, verdict);
+
+  // A fault that is already stored must not block other edits, such as removing a finalizer.
+  Verdict before{.refusals = adapter.validate(oldObject, &oldObject)};
+  reviewValues(old, before);
+  Verdict after{.refusals = adapter.validate(object, &oldObject)};
+  reviewValues(job, after);
+  for (std::string& refusal : after.refusals) {
+    if (std::ranges::count(before.refusals, refusal) == 0) {
+      verdict.refusals.push_back(std::move(refusal));
+    }
+  }
+}
+
+}  // namespace
+
+bool isQueued(const api::ObjectMeta& job, const api::Config& config) {
+  return config.manageJobsWithoutQueueName || !lookup(job.labels, api::labels::kQueueName).empty();
+}
+
+Verdict review(const Adapter& adapter, Json& object, const Json* old,
+               const ReviewContext& context) {
+  Verdict verdict;
+  if (old == nullptr) {
+    reviewCreate(adapter, object, context, verdict);
+  } else if (!context.ownWrite) {
+    reviewUpdate(adapter, object, *old, context, verdict);
+  }
+  return verdict;
+}
+
+}  // namespace muster::jobs

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/meta.h"
+#include "api/workload.h"
+
+namespace muster::jobs {
+
+class Adapter;
+
+struct Ending {
+  bool succeeded = false;
+  std::string message;
+};
+
+// What muster keeps of a job of any kind.
+struct Job {
+  api::ObjectMeta metadata;
+  const Adapter* adapter = nullptr;
+  std::vector<api::PodSet> podSets;
+  bool suspended = false;
+  // A stop that takes several writes is under way.
+  bool stopping = false;
+  // Its own controller has noted a start, which freezes the templates until the note is cleared.
+  bool startNoted = false;
+  // An admitted count also becomes the number of pods that must succeed.
+  bool completionsFollowCount = false;
+  bool podsReady = false;
+  // Its status says that pods exist. That is a hint: the pods decide.
+  bool reportsPods = false;
+  std::optional<Ending> ending;
+  std::vector<api::ReclaimablePod> reclaimablePods;
+  // The first field that could not be read, and why.
+  std::string problem;
+};
+
+// The part of a pod set that starting a job changes and stopping it restores.
+struct Placement {
+  // Absent if the count stays as it is.
+  std::optional<std::int32_t> count;
+  StringMap labels;
+  StringMap annotations;
+  StringMap nodeSelector;
+  std::vector<api::Toleration> tolerations;
+  std::vector<std::string> schedulingGates;
+
+  bool operator==(const Placement&) const = default;
+};
+
+// A merge patch. The sender adds the resourceVersion.
+struct Patch {
+  std::string subresource;
+  Json body;
+};
+
+}  // namespace muster::jobs

@@ -1,0 +1,75 @@
+#include "jobs/naming.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "api/well_known.h"
+#include "base/encoding.h"
+#include "jobs/adapter.h"
+
+namespace muster::jobs {
+
+std::string generatedWorkloadName(const Job& job) {
+  constexpr std::size_t kLongestPrefix = 247;
+  const api::Resource& resource = job.adapter->resource();
+  const std::string& name = job.metadata.key.name;
+  std::string prefix = resource.kind;
+  for (char& letter : prefix) letter = static_cast<char>(std::tolower(letter));
+  prefix = (prefix + "-" + name).substr(0, kLongestPrefix);
+  const std::string digest = sha1Hex(
+      fmt::format("{}\n{}\n{}\n{}", resource.kind, resource.group, name, job.metadata.uid.text));
+  return prefix + "-" + digest.substr(0, 5);
+}
+
+std::string_view prebuiltWorkloadName(const api::ObjectMeta& metadata) {
+  const std::string_view annotated = lookup(metadata.annotations, api::labels::kPrebuiltWorkload);
+  return annotated.empty() ? lookup(metadata.labels, api::labels::kPrebuiltWorkload) : annotated;
+}
+
+Key workloadKeyOf(const Job& job) {
+  const std::string_view prebuilt = prebuiltWorkloadName(job.metadata);
+  return {job.metadata.key.ns,
+          prebuilt.empty() ? generatedWorkloadName(job) : std::string(prebuilt)};
+}
+
+std::optional<std::int32_t> maximumExecutionTime(const api::ObjectMeta& metadata) {
+  const auto seconds = parseCount(lookup(metadata.labels, api::labels::kMaxExecTime));
+  return seconds > 0 ? seconds : std::nullopt;
+}
+
+std::optional<std::int32_t> parseCount(std::string_view text) {
+  std::int32_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, failure] = std::from_chars(text.data(), end, value);
+  if (failure != std::errc() || stop != end || value < 0) return std::nullopt;
+  return value;
+}
+
+std::optional<bool> parseFlag(std::string_view text) {
+  for (const std::string_view yes : {"1", "t", "T", "true", "True", "TRUE"}) {
+    if (text == yes) return true;
+  }
+  for (const std::string_view no : {"0", "f", "F", "false", "False", "FALSE"}) {
+    if (text == no) return false;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string_view> splitList(std::string_view text) {
+  std::vector<std::string_view> entries;
+  if (text.empty()) return entries;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(',', begin), text.size());
+    std::string_view entry = text.substr(begin, end - begin);
+    while (entry.starts_with(' ')) entry.remove_prefix(1);
+    while (entry.ends_with(' ')) entry.remove_suffix(1);
+    entries.push_back(entry);
+    begin = end + 1;
+  }
+  return entries;
+}
+
+}  // namespace muster::jobs

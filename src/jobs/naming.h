@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jobs/job.h"
+
+// What a job says through its labels and annotations.
+namespace muster::jobs {
+
+// The name that Kueue gives the job's Workload, so that either can adopt the other's.
+std::string generatedWorkloadName(const Job& job);
+// The name of a Workload that someone made for the job beforehand, or empty.
+std::string_view prebuiltWorkloadName(const api::ObjectMeta& metadata);
+// The prebuilt name, or else the generated one.
+Key workloadKeyOf(const Job& job);
+std::optional<std::int32_t> maximumExecutionTime(const api::ObjectMeta& metadata);
+
+// Decimal digits and nothing else, within int32.
+std::optional<std::int32_t> parseCount(std::string_view text);
+// The spellings of Go's strconv.ParseBool.
+std::optional<bool> parseFlag(std::string_view text);
+// The entries between commas, trimmed. Empty text has none.
+std::vector<std::string_view> splitList(std::string_view text);
+
+}  // namespace muster::jobs

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "api/config.h"
+#include "api/flavors.h"
+#include "api/workload.h"
+#include "jobs/job.h"
+
+// What starting a job puts into its templates, and what stopping takes out again.
+namespace muster::jobs {
+
+using FlavorLookup = std::function<std::shared_ptr<const api::ResourceFlavor>(const std::string&)>;
+
+Placement placementOf(const api::PodTemplate& podTemplate);
+
+// Whether its templates still carry what a start under this Workload put there.
+bool isPlaced(const Job& job, std::string_view workloadName);
+
+// The job as its owner wrote it. With no Workload to tell, only muster's own marks go.
+std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload);
+
+// The job as it runs under the Workload's admission. It fails if the job, a flavor and a check
+// disagree on the value of a key. A flavor that `flavors` does not know adds nothing.
+Result<std::vector<Placement>> admittedPlacements(const Job& job, const api::Workload& workload,
+                                                  const FlavorLookup& flavors,
+                                                  const api::Config& config);
+
+}  // namespace muster::jobs

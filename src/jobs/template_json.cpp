@@ -1,0 +1,72 @@
+#include "jobs/template_json.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/patch.h"
+#include "jobs/placement.h"
+
+namespace muster::jobs {
+namespace {
+
+void dropRepeatedEnv(JsonArray& env) {
+  std::unordered_set<std::string> seen;
+  for (auto entry = env.end(); entry != env.begin();) {
+    --entry;
+    if (!seen.emplace(asText(at(*entry, "name"))).second) entry = env.erase(entry);
+  }
+}
+
+// Maps are always present, so that a patch removes single keys and never a whole map, which may
+// hold keys that the job's view leaves out.
+Json placementJson(const Placement& placement) {
+  Json json;
+  ensure(json, "metadata", "labels") = toJson(placement.labels);
+  ensure(json, "metadata", "annotations") = toJson(placement.annotations);
+  ensure(json, "spec", "nodeSelector") = toJson(placement.nodeSelector);
+  ensure(json, "spec", "tolerations") = api::toJson(placement.tolerations);
+  JsonArray& gates = ensure(json, "spec", "schedulingGates").emplace_array();
+  for (const std::string& name : placement.schedulingGates) {
+    ensure(gates.emplace_back(nullptr), "name") = name;
+  }
+  return json;
+}
+
+}  // namespace
+
+Json workloadTemplate(const Json& podTemplate) {
+  Json copy(podTemplate, boost::json::storage_ptr());
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!at(copy, "spec", list).is_array()) continue;
+    for (Json& container : ensure(copy, "spec", list).get_array()) {
+      if (at(container, "env").is_array()) dropRepeatedEnv(ensure(container, "env").get_array());
+    }
+  }
+  return copy;
+}
+
+Json templatePatch(const api::PodTemplate& current, const Placement& wanted) {
+  return mergePatchBetween(placementJson(placementOf(current)), placementJson(wanted));
+}
+
+std::optional<api::TopologyRequest> topologyRequestOf(const api::PodTemplate& podTemplate) {
+  const auto level = [&](std::string_view name) {
+    return std::string(lookup(podTemplate.annotations, name));
+  };
+  api::TopologyRequest request;
+  if (auto required = level("kueue.x-k8s.io/podset-required-topology"); !required.empty()) {
+    request.required = std::move(required);
+  } else if (auto preferred = level("kueue.x-k8s.io/podset-preferred-topology");
+             !preferred.empty()) {
+    request.preferred = std::move(preferred);
+  } else if (auto slice = level("kueue.x-k8s.io/podset-slice-required-topology"); !slice.empty()) {
+    request.podSetSliceRequiredTopology = std::move(slice);
+  } else if (level("kueue.x-k8s.io/podset-unconstrained-topology") == "true") {
+    request.unconstrained = true;
+  } else {
+    return std::nullopt;
+  }
+  return request;
+}
+
+}  // namespace muster::jobs

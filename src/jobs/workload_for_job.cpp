@@ -1,0 +1,157 @@
+#include "jobs/workload_for_job.h"
+
+#include <algorithm>
+
+#include "api/codec.h"
+#include "api/well_known.h"
+#include "base/patch.h"
+#include "jobs/adapter.h"
+#include "jobs/naming.h"
+#include "jobs/placement.h"
+
+namespace muster::jobs {
+namespace {
+
+Json ownerJson(const api::OwnerReference& owner) {
+  JsonObject json{{"apiVersion", owner.apiVersion},
+                  {"kind", owner.kind},
+                  {"name", owner.name},
+                  {"uid", owner.uid.text}};
+  if (owner.controller) {
+    json["controller"] = true;
+    json["blockOwnerDeletion"] = true;
+  }
+  return json;
+}
+
+Json ownerJson(const Job& job) {
+  const api::Resource& resource = job.adapter->resource();
+  return ownerJson(
+      {resource.apiVersion(), resource.kind, job.metadata.key.name, job.metadata.uid, true});
+}
+
+Json specJson(const Job& job, JsonArray templates) {
+  Json spec = api::toJson(api::WorkloadSpec{
+      .podSets = job.podSets,
+      .queueName = std::string(lookup(job.metadata.labels, api::labels::kQueueName)),
+      .maximumExecutionTimeSeconds = maximumExecutionTime(job.metadata)});
+  JsonArray& podSets = ensure(spec, "podSets").get_array();
+  for (std::size_t index = 0; index < std::min(podSets.size(), templates.size()); ++index) {
+    ensure(podSets[index], "template") = std::move(templates[index]);
+  }
+  return spec;
+}
+
+// The fields that starting never changes.
+bool sameContainers(const api::PodTemplate& left, const api::PodTemplate& right) {
+  return left.containersHash == right.containersHash &&
+         left.shape->containers == right.shape->containers &&
+         left.shape->initContainers == right.shape->initContainers &&
+         left.shape->resources == right.shape->resources;
+}
+
+// A running job may have the smaller count with which it was admitted.
+bool countAgrees(const api::PodSet& wanted, const api::PodSet& stored,
+                 const api::Workload& workload, bool placed) {
+  if (!placed) return wanted.count == stored.count && wanted.minCount == stored.minCount;
+  if (!stored.minCount || !workload.status.admission) return wanted.count == stored.count;
+  return wanted.count >= *stored.minCount && wanted.count <= stored.count;
+}
+
+}  // namespace
+
+Json newWorkload(const Job& job, JsonArray templates, const Priority& priority,
+                 const api::Config& config) {
+  const api::ObjectMeta& meta = job.metadata;
+  StringMap labels{{api::labels::kJobUid, meta.uid.text}};
+  for (const std::string& key : config.integrations.labelKeysToCopy) {
+    if (const auto found = meta.labels.find(key); found != meta.labels.end()) labels.insert(*found);
+  }
+  StringMap annotations;
+  for (const auto& annotation : meta.annotations) {
+    if (annotation.first.starts_with(api::annotations::kProvisioningPrefix) ||
+        annotation.first == api::annotations::kAdmissionGatedBy) {
+      annotations.insert(annotation);
+    }
+  }
+
+  Json workload;
+  ensure(workload, "apiVersion") = api::kWorkloads.apiVersion();
+  ensure(workload, "kind") = api::kWorkloads.kind;
+  Json& metadata = ensure(workload, "metadata");
+  ensure(metadata, "namespace") = meta.key.ns;
+  ensure(metadata, "name") = generatedWorkloadName(job);
+  ensure(metadata, "labels") = toJson(labels);
+  if (!annotations.empty()) ensure(metadata, "annotations") = toJson(annotations);
+  ensure(metadata, "finalizers").emplace_array().emplace_back(api::kResourceInUseFinalizer);
+  ensure(metadata, "ownerReferences").emplace_array().push_back(ownerJson(job));
+  ensure(workload, "spec") = specJson(job, std::move(templates));
+  applyMergePatch(workload, priorityPatch(priority));
+  return workload;
+}
+
+Json workloadSpecPatch(const Job& job, JsonArray templates) {
+  const Json spec = specJson(job, std::move(templates));
+  Json patch;
+  for (const char* field : {"podSets", "queueName", "maximumExecutionTimeSeconds"}) {
+    ensure(patch, "spec", field) = at(spec, field);
+  }
+  return patch;
+}
+
+Json adoptionPatch(const Job& job, const api::Workload& workload) {
+  Json patch;
+  JsonArray& owners = ensure(patch, "metadata", "ownerReferences").emplace_array();
+  for (const api::OwnerReference& owner : workload.metadata.ownerReferences) {
+    if (owner.uid != job.metadata.uid) owners.push_back(ownerJson(owner));
+  }
+  owners.push_back(ownerJson(job));
+  ensure(patch, "metadata", "labels", api::labels::kJobUid) = job.metadata.uid.text;
+  JsonArray& finalizers = ensure(patch, "metadata", "finalizers").emplace_array();
+  for (const std::string& name : workload.metadata.finalizers) {
+    if (name != api::kResourceInUseFinalizer) finalizers.emplace_back(name);
+  }
+  finalizers.emplace_back(api::kResourceInUseFinalizer);
+  return patch;
+}
+
+Json priorityPatch(const Priority& priority) {
+  Json patch;
+  ensure(patch, "spec", "priority") = priority.value;
+  Json& source = ensure(patch, "spec", "priorityClassRef");
+  if (priority.source) {
+    source = JsonObject{{"group", priority.source->group},
+                        {"kind", priority.source->kind},
+                        {"name", priority.source->name}};
+  }
+  return patch;
+}
+
+bool hasDrifted(const Job& job, const api::Workload& workload) {
+  const api::WorkloadSpec& spec = workload.spec;
+  if (job.podSets.size() != spec.podSets.size()) return true;
+  const bool prebuilt = !prebuiltWorkloadName(job.metadata).empty();
+  if (!prebuilt && (spec.queueName != lookup(job.metadata.labels, api::labels::kQueueName) ||
+                    spec.maximumExecutionTimeSeconds != maximumExecutionTime(job.metadata))) {
+    return true;
+  }
+  // A running job without muster's marks was started by another controller, in a way of its own.
+  const bool placed = !job.suspended || isPlaced(job, workload.metadata.key.name);
+  for (std::size_t index = 0; index < spec.podSets.size(); ++index) {
+    const api::PodSet& wanted = job.podSets[index];
+    const api::PodSet& stored = spec.podSets[index];
+    if (wanted.name != stored.name || !countAgrees(wanted, stored, workload, placed) ||
+        !sameContainers(wanted.podTemplate, stored.podTemplate)) {
+      return true;
+    }
+    if (placed || prebuilt) continue;
+    if (placementOf(wanted.podTemplate) != placementOf(stored.podTemplate) ||
+        wanted.podTemplate.shape->requiredNodeAffinity !=
+            stored.podTemplate.shape->requiredNodeAffinity) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace muster::jobs

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "api/config.h"
+#include "api/workload.h"
+#include "jobs/job.h"
+
+// The Workload that stands for a job, and whether a stored one still does.
+namespace muster::jobs {
+
+struct Priority {
+  std::optional<api::PriorityClassRef> source;
+  std::int32_t value = 0;
+};
+
+// The whole object, ready to create. `templates` come from the job's adapter.
+Json newWorkload(const Job& job, JsonArray templates, const Priority& priority,
+                 const api::Config& config);
+// A merge patch that brings a waiting Workload's pod sets, queue and time limit up to date.
+Json workloadSpecPatch(const Job& job, JsonArray templates);
+// A merge patch that makes the job the owner of its prebuilt Workload.
+Json adoptionPatch(const Job& job, const api::Workload& workload);
+Json priorityPatch(const Priority& priority);
+
+// Whether the Workload asks for something else than the job now needs.
+bool hasDrifted(const Job& job, const api::Workload& workload);
+
+}  // namespace muster::jobs

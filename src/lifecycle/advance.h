@@ -1,0 +1,83 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/config.h"
+#include "api/queues.h"
+#include "api/workload.h"
+
+namespace muster::lifecycle {
+
+struct Cause {
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Cause&) const = default;
+};
+
+// What the job behind a Workload says.
+struct JobFacts {
+  // Why the Workload is over, if it is.
+  std::optional<Cause> ending;
+  bool podsReady = false;
+  std::vector<api::ReclaimablePod> reclaimablePods;
+};
+
+struct Preemption {
+  std::string reason;
+  Uid preemptor;
+  std::string clusterQueue;
+};
+
+// What the engine has decided and the stored Workload does not show yet.
+struct Verdicts {
+  const api::Admission* admit = nullptr;
+  const Preemption* preempt = nullptr;
+  // Someone else's admission does not fit the ledger.
+  bool withdraw = false;
+  std::optional<Cause> wait;
+  std::vector<api::PodSetRequest> resourceRequests;
+};
+
+struct Facts {
+  const api::Workload& workload;
+  const api::Config& config;
+  Time now;
+  // Absent for a Workload that its creator runs.
+  std::optional<JobFacts> job;
+  // No pod lives, and the job cannot make another.
+  bool vacated = false;
+  // Null if missing. With a reservation, the ClusterQueue is the one that holds it.
+  const api::LocalQueue* localQueue = nullptr;
+  const api::ClusterQueue* clusterQueue = nullptr;
+  Verdicts verdicts;
+};
+
+// The one next write to a Workload.
+struct Step {
+  enum class Action {
+    None,
+    // Write `status`. A decision is urgent; a reason only tells why it waits.
+    Decide,
+    Explain,
+    // Set spec.active to false.
+    Deactivate,
+    RemoveFinalizer,
+    // Retention has run out.
+    Delete,
+    DeleteJob,
+  };
+
+  Action action = Action::None;
+  api::WorkloadStatus status;
+  // To record once the write is done.
+  std::vector<api::Event> events;
+  std::optional<Time> lookAgain;
+};
+
+// Takes a Workload as far through its life as one write can.
+Step advance(const Facts& facts);
+
+}  // namespace muster::lifecycle
