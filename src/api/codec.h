@@ -14,6 +14,10 @@ namespace muster::api {
 // and names the first such field and the cause in `problem`. Safe on any thread.
 template <class T>
 T read(const Json& object);
+template <>
+Namespace read(const Json& object);
+template <>
+Pod read(const Json& object);
 
 // These write v1beta2, and leave out what is absent or empty.
 Json toJson(const WorkloadStatus& status);
@@ -23,6 +27,7 @@ Json toJson(const LocalQueueStatus& status);
 Json toJson(const AdmissionCheckStatus& status);
 Json toJson(const MultiKueueClusterStatus& status);
 Json toJson(const Admission& admission);
+Json toJson(const LabelSelector& selector);
 // Without the pod sets' `template`, which the caller adds.
 Json toJson(const WorkloadSpec& spec);
 

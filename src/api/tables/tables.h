@@ -1,0 +1,66 @@
+#pragma once
+
+#include "api/checks.h"
+#include "api/config.h"
+#include "api/core.h"
+#include "api/flavors.h"
+#include "api/priority.h"
+#include "api/queues.h"
+#include "api/schema/field.h"
+#include "api/workload.h"
+
+// The tables that more than one file uses. Only api/ includes this.
+namespace muster::api::schema {
+
+inline constexpr Rule kNeedsTopology =
+    unsupported("muster does not place pods by topology, so it admits by quota alone");
+inline constexpr Rule kNeedsMultiKueue =
+    unsupported("muster does not send jobs to other clusters");
+
+extern const Object<Condition> kCondition;
+extern const Object<Requirement> kRequirement;
+extern const Object<LabelSelector> kLabelSelector;
+extern const Object<Taint> kTaint;
+extern const Object<Toleration> kToleration;
+extern const Leaf<PodTemplate> kPodTemplate;
+extern const Object<TopologyRequest> kTopologyRequest;
+extern const Object<TopologyAssignment> kTopologyAssignment;
+
+extern const Object<Admission> kAdmission;
+extern const Object<WorkloadSpec> kWorkloadSpec;
+extern const Object<WorkloadStatus> kWorkloadStatus;
+extern const Object<ClusterQueueStatus> kClusterQueueStatus;
+extern const Object<CohortStatus> kCohortStatus;
+extern const Object<LocalQueueStatus> kLocalQueueStatus;
+extern const Object<AdmissionCheckStatus> kAdmissionCheckStatus;
+extern const Object<MultiKueueClusterStatus> kMultiKueueClusterStatus;
+
+extern const Object<AdmissionCheck> kAdmissionCheck;
+extern const Object<ClusterQueue> kClusterQueue;
+extern const Object<Cohort> kCohort;
+extern const Object<LocalQueue> kLocalQueue;
+extern const Object<MultiKueueCluster> kMultiKueueCluster;
+extern const Object<MultiKueueConfig> kMultiKueueConfig;
+extern const Object<ProvisioningRequestConfig> kProvisioningRequestConfig;
+extern const Object<ResourceFlavor> kResourceFlavor;
+extern const Object<Topology> kTopology;
+extern const Object<Workload> kWorkload;
+extern const Object<WorkloadPriorityClass> kWorkloadPriorityClass;
+
+extern const Object<LimitRange> kLimitRange;
+extern const Object<PriorityClass> kPriorityClass;
+extern const Object<RuntimeClass> kRuntimeClass;
+
+extern const Object<Config> kConfiguration;
+extern const Object<Settings> kSettings;
+
+template <auto Pointer>
+constexpr Field conditionsField(const char* description) {
+  return field<Pointer>("conditions", kCondition, description,
+                        {keyedBy("type"), v2(maxItems(16))});
+}
+
+// Generated from an API server's own schema, without descriptions.
+Json podTemplateOpenApi();
+
+}  // namespace muster::api::schema
