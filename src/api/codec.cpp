@@ -8,7 +8,11 @@
 namespace muster::api {
 namespace {
 
-constexpr auto kKindTables = std::tie(schema::kAdmissionCheck, schema::kClusterQueue, schema::kCohort, schema::kLocalQueue, schema::kMultiKueueCluster, schema::kMultiKueueConfig, schema::kProvisioningRequestConfig, schema::kResourceFlavor, schema::kTopology, schema::kWorkload, schema::kWorkloadPriorityClass, schema::kLimitRange, schema::kPriorityClass, schema::kRuntimeClass);
+constexpr auto kKindTables = std::tie(
+    schema::kAdmissionCheck, schema::kClusterQueue, schema::kCohort, schema::kLocalQueue,
+    schema::kMultiKueueCluster, schema::kMultiKueueConfig, schema::kProvisioningRequestConfig,
+    schema::kResourceFlavor, schema::kTopology, schema::kWorkload, schema::kWorkloadPriorityClass,
+    schema::kLimitRange, schema::kPriorityClass, schema::kRuntimeClass);
 
 // Keeps the promise that a shape is never null.
 void fillMissingTemplates(Workload& workload, schema::Reading& reading) {
@@ -16,8 +20,8 @@ void fillMissingTemplates(Workload& workload, schema::Reading& reading) {
   for (PodSet& podSet : workload.spec.podSets) {
     const schema::Path podSets{.name = "spec.podSets"};
     if (!podSet.podTemplate.shape) {
-      schema::kPodTemplate.read(Json(), &podSet.podTemplate,
-                                podSets.item(index).member("template"), reading);
+      schema::kPodTemplate.read(Json(), &podSet.podTemplate, podSets.item(index).member("template"),
+                                reading);
     }
     ++index;
   }
@@ -67,14 +71,32 @@ Pod read(const Json& object) {
   return pod;
 }
 
-Json toJson(const WorkloadStatus& status) { return schema::kWorkloadStatus.write(&status); }
-Json toJson(const ClusterQueueStatus& status) { return schema::kClusterQueueStatus.write(&status); }
-Json toJson(const CohortStatus& status) { return schema::kCohortStatus.write(&status); }
-Json toJson(const LocalQueueStatus& status) { return schema::kLocalQueueStatus.write(&status); }
-Json toJson(const AdmissionCheckStatus& status) { return schema::kAdmissionCheckStatus.write(&status); }
-Json toJson(const MultiKueueClusterStatus& status) { return schema::kMultiKueueClusterStatus.write(&status); }
-Json toJson(const Admission& admission) { return schema::kAdmission.write(&admission); }
-Json toJson(const WorkloadSpec& spec) { return schema::kWorkloadSpec.write(&spec); }
-Json toJson(const LabelSelector& selector) { return schema::kLabelSelector.write(&selector); }
+Json toJson(const WorkloadStatus& status) {
+  return schema::kWorkloadStatus.write(&status);
+}
+Json toJson(const ClusterQueueStatus& status) {
+  return schema::kClusterQueueStatus.write(&status);
+}
+Json toJson(const CohortStatus& status) {
+  return schema::kCohortStatus.write(&status);
+}
+Json toJson(const LocalQueueStatus& status) {
+  return schema::kLocalQueueStatus.write(&status);
+}
+Json toJson(const AdmissionCheckStatus& status) {
+  return schema::kAdmissionCheckStatus.write(&status);
+}
+Json toJson(const MultiKueueClusterStatus& status) {
+  return schema::kMultiKueueClusterStatus.write(&status);
+}
+Json toJson(const Admission& admission) {
+  return schema::kAdmission.write(&admission);
+}
+Json toJson(const WorkloadSpec& spec) {
+  return schema::kWorkloadSpec.write(&spec);
+}
+Json toJson(const LabelSelector& selector) {
+  return schema::kLabelSelector.write(&selector);
+}
 
 }  // namespace muster::api

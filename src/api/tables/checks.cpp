@@ -94,9 +94,8 @@ constexpr Enum<LocationType> kLocationType{{"Secret", "Path"}};
 constexpr Field kKubeConfigFields[] = {
     field<&KubeConfigLocation::location>("location", "The Secret's name, or the file's path.",
                                          {kRequired, v2(kNotEmpty), v2(maxLength(256))}),
-    field<&KubeConfigLocation::locationType>("locationType", kLocationType,
-                                             "What the location names.",
-                                             {v1(kRequired), kDefaulted}),
+    field<&KubeConfigLocation::locationType>(
+        "locationType", kLocationType, "What the location names.", {v1(kRequired), kDefaulted}),
 };
 constexpr Object<KubeConfigLocation> kKubeConfig{kKubeConfigFields};
 

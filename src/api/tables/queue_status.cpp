@@ -32,14 +32,14 @@ constexpr Field kRecentUsageFields[] = {
 constexpr Object<AdmissionFairSharingStatus> kRecentUsage{kRecentUsageFields};
 
 constexpr std::array<Field, 2> shareFields(Rules recentUsage) {
-  return {field<&FairSharingStatus::weightedShare>(
-              "weightedShare",
-              "Thousandths of the lendable quota that it borrows, for the resource where that is "
-              "highest, divided by its weight.",
-              {kRequired}),
-          field<&FairSharingStatus::admissionFairSharingStatus>(
-              "admissionFairSharingStatus", kRecentUsage, "A LocalQueue's recent usage.",
-              recentUsage)};
+  return {
+      field<&FairSharingStatus::weightedShare>(
+          "weightedShare",
+          "Thousandths of the lendable quota that it borrows, for the resource where that is "
+          "highest, divided by its weight.",
+          {kRequired}),
+      field<&FairSharingStatus::admissionFairSharingStatus>(
+          "admissionFairSharingStatus", kRecentUsage, "A LocalQueue's recent usage.", recentUsage)};
 }
 constexpr auto kShareFields = shareFields({kOnlyV1});
 constexpr Object<FairSharingStatus> kShare{kShareFields};

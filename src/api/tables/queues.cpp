@@ -180,9 +180,8 @@ constexpr Field kClusterQueueSpecFields[] = {
     field<&ClusterQueueSpec::flavorFungibility>("flavorFungibility", kFungibility,
                                                 "When the search for a flavor stops.",
                                                 {byDefault("{}")}),
-    field<&ClusterQueueSpec::preemption>("preemption", kPreemption,
-                                         "Which Workloads a waiting one may evict.",
-                                         {byDefault("{}")}),
+    field<&ClusterQueueSpec::preemption>(
+        "preemption", kPreemption, "Which Workloads a waiting one may evict.", {byDefault("{}")}),
     unkeptList("admissionChecks", kText,
                "AdmissionChecks for all flavors. They are stored in admissionChecksStrategy, in "
                "place of what that holds.",

@@ -14,8 +14,7 @@ namespace muster::api::schema {
 
 inline constexpr Rule kNeedsTopology =
     unsupported("muster does not place pods by topology, so it admits by quota alone");
-inline constexpr Rule kNeedsMultiKueue =
-    unsupported("muster does not send jobs to other clusters");
+inline constexpr Rule kNeedsMultiKueue = unsupported("muster does not send jobs to other clusters");
 
 extern const Object<Condition> kCondition;
 extern const Object<Requirement> kRequirement;
@@ -56,8 +55,7 @@ extern const Object<Settings> kSettings;
 
 template <auto Pointer>
 constexpr Field conditionsField(const char* description) {
-  return field<Pointer>("conditions", kCondition, description,
-                        {keyedBy("type"), v2(maxItems(16))});
+  return field<Pointer>("conditions", kCondition, description, {keyedBy("type"), v2(maxItems(16))});
 }
 
 // Generated from an API server's own schema, without descriptions.

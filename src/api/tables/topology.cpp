@@ -13,9 +13,8 @@ constexpr Object<SliceConstraint> kSliceConstraint{kSliceConstraintFields};
 constexpr Field kTopologyRequestFields[] = {
     field<&TopologyRequest::required>("required", "All pods must share one domain of this level.",
                                       {v2(maxLength(63))}),
-    field<&TopologyRequest::preferred>("preferred",
-                                       "The pods share one domain of this level if they can.",
-                                       {v2(maxLength(63))}),
+    field<&TopologyRequest::preferred>(
+        "preferred", "The pods share one domain of this level if they can.", {v2(maxLength(63))}),
     field<&TopologyRequest::unconstrained>("unconstrained", "The pods may go to any domains."),
     field<&TopologyRequest::podIndexLabel>("podIndexLabel", "The pod label that gives its rank.",
                                            {v2(maxLength(317))}),

@@ -120,9 +120,9 @@ constexpr Field kAdmissionCheckStateFields[] = {
         "requeueAfterSeconds", "With Retry, how long to stay out of the queue.", {minimum(0)}),
     field<&AdmissionCheckState::retryCount>("retryCount", "How often the check has said Retry.",
                                             {minimum(0)}),
-    field<&AdmissionCheckState::podSetUpdates>(
-        "podSetUpdates", kPodSetUpdate, "What to add to the pods when the job starts.",
-        {maxItems(18)}),
+    field<&AdmissionCheckState::podSetUpdates>("podSetUpdates", kPodSetUpdate,
+                                               "What to add to the pods when the job starts.",
+                                               {maxItems(18)}),
 };
 constexpr Object<AdmissionCheckState> kAdmissionCheckState{kAdmissionCheckStateFields};
 
