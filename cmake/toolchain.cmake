@@ -8,9 +8,10 @@ set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 8)
 
 # Designated initializers leave fields at their defaults on purpose. g++ 12 reports overlapping
-# copies and uninitialized optionals inside the standard library where there are none.
+# copies and uninitialized optionals inside the standard library where there are none, and takes
+# the files of a batch for headers.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
-                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage;-Wno-maybe-uninitialized>")
 
 find_program(CCACHE ccache)
 if(CCACHE)

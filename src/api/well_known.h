@@ -48,5 +48,6 @@ inline constexpr const char* kDefaultLocalQueue = "default";
 inline constexpr const char* kMainPodSet = "main";
 inline constexpr const char* kAdmissionFieldManager = "kueue-admission";
 inline constexpr const char* kFieldManager = "kueue";
+inline constexpr const char* kJobFieldManager = "kueue-job-controller";
 
 }  // namespace muster::api

@@ -1,0 +1,121 @@
+#include "controllers/cluster.h"
+
+#include <algorithm>
+
+#include "api/codec.h"
+#include "api/well_known.h"
+#include "jobs/admission.h"
+#include "jobs/naming.h"
+#include "jobs/registry.h"
+
+namespace muster::controllers {
+namespace {
+
+using IndexTerms = std::vector<std::string>;
+
+template <class T>
+IndexTerms controllerTerm(const T& object) {
+  const api::OwnerReference* owner = object.metadata.controller();
+  return owner == nullptr ? IndexTerms{} : IndexTerms{owner->uid.text};
+}
+
+IndexTerms workloadTerm(const api::ObjectMeta& metadata, std::string_view name) {
+  return name.empty() ? IndexTerms{} : IndexTerms{Key{metadata.key.ns, std::string(name)}.text()};
+}
+
+}  // namespace
+
+JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs::Adapter& kind)
+    : adapter(kind),
+      cache(scheduler, server, kind.resource(),
+            [this](const Json& object) {
+              jobs::Job job = adapter.read(object);
+              if (tap) tap(job, object);
+              return job;
+            }),
+      byPrebuiltWorkload(cache.addIndex([](const jobs::Job& job) {
+        return workloadTerm(job.metadata, jobs::prebuiltWorkloadName(job.metadata));
+      })) {}
+
+Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::Config& config)
+    : namespaces(scheduler, server, api::kNamespaces, api::read<api::Namespace>),
+      limitRanges(scheduler, server, api::kLimitRanges, api::read<api::LimitRange>),
+      runtimeClasses(scheduler, server, api::kRuntimeClasses, api::read<api::RuntimeClass>),
+      priorityClasses(scheduler, server, api::kPriorityClasses, api::read<api::PriorityClass>),
+      workloadPriorityClasses(scheduler, server, api::kWorkloadPriorityClasses,
+                              api::read<api::WorkloadPriorityClass>),
+      flavors(scheduler, server, api::kResourceFlavors, api::read<api::ResourceFlavor>),
+      topologies(scheduler, server, api::kTopologies, api::read<api::Topology>),
+      admissionChecks(scheduler, server, api::kAdmissionChecks, api::read<api::AdmissionCheck>),
+      cohorts(scheduler, server, api::kCohorts, api::read<api::Cohort>),
+      clusterQueues(scheduler, server, api::kClusterQueues, api::read<api::ClusterQueue>),
+      localQueues(scheduler, server, api::kLocalQueues, api::read<api::LocalQueue>),
+      workloads(scheduler, server, api::kWorkloads, api::read<api::Workload>),
+      pods(scheduler, server, api::kPods, api::read<api::Pod>, {.fieldSelector = kUnendedPods}),
+      config_(config),
+      workloadsByOwner_(workloads.addIndex(controllerTerm<api::Workload>)),
+      podsByWorkload_(pods.addIndex(
+          [](const api::Pod& pod) { return workloadTerm(pod.metadata, pod.workload); })),
+      podsByOwner_(pods.addIndex(controllerTerm<api::Pod>)) {
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    jobKinds.push_back(std::make_unique<JobKind>(scheduler, server, *adapter));
+  }
+}
+
+JobKind* Cluster::kindOf(const api::OwnerReference& owner) const {
+  for (const auto& kind : jobKinds) {
+    const api::Resource& resource = kind->adapter.resource();
+    if (owner.kind == resource.kind && owner.apiVersion == resource.apiVersion()) return kind.get();
+  }
+  return nullptr;
+}
+
+std::optional<bool> Cluster::manages(const jobs::Job& job) const {
+  if (!jobs::isQueued(job.metadata, config_)) return false;
+  const auto ns = namespaces.find({"", job.metadata.key.ns});
+  if (!ns) return std::nullopt;
+  return config_.managedJobsNamespaceSelector.matches(ns->metadata.labels);
+}
+
+std::vector<WorkloadPtr> Cluster::workloadsOwnedBy(const Uid& owner) const {
+  return workloads.byIndex(workloadsByOwner_, owner.text);
+}
+
+WorkloadPtr Cluster::workloadOf(const jobs::Job& job) const {
+  std::vector<WorkloadPtr> owned = workloadsOwnedBy(job.metadata.uid);
+  std::erase_if(owned, [&](const WorkloadPtr& workload) {
+    return workload->metadata.key.ns != job.metadata.key.ns;
+  });
+  if (owned.size() > 1) {
+    const Key expected = jobs::workloadKeyOf(job);
+    for (const WorkloadPtr& workload : owned) {
+      if (workload->metadata.key == expected) return workload;
+    }
+  }
+  return owned.empty() ? nullptr : owned.front();
+}
+
+JobPtr Cluster::claimantOf(const Key& workload) const {
+  for (const auto& kind : jobKinds) {
+    for (const JobPtr& job : kind->cache.byIndex(kind->byPrebuiltWorkload, workload.text())) {
+      if (manages(*job) == true && !job->metadata.deletionTimestamp && !job->ending) return job;
+    }
+  }
+  return nullptr;
+}
+
+LivePods Cluster::livePods(const Key& workload, const Uid& job, Time now) const {
+  LivePods live;
+  for (const auto& found :
+       {pods.byIndex(podsByWorkload_, workload.text()), pods.byIndex(podsByOwner_, job.text)}) {
+    for (const auto& pod : found) {
+      const std::optional<Time>& graceEnd = pod->metadata.deletionTimestamp;
+      if (pod->terminal || pod->metadata.key.ns != workload.ns) continue;
+      if (!graceEnd) return {.any = true};
+      if (*graceEnd > now) live = {true, std::max(live.until.value_or(now), *graceEnd)};
+    }
+  }
+  return live;
+}
+
+}  // namespace muster::controllers

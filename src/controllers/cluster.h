@@ -1,0 +1,92 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/checks.h"
+#include "api/config.h"
+#include "api/core.h"
+#include "api/flavors.h"
+#include "api/priority.h"
+#include "api/queues.h"
+#include "api/workload.h"
+#include "jobs/adapter.h"
+#include "kube/cache.h"
+
+namespace muster::controllers {
+
+using WorkloadPtr = std::shared_ptr<const api::Workload>;
+using JobPtr = std::shared_ptr<const jobs::Job>;
+
+// The cached jobs of one kind.
+struct JobKind {
+  // Sees each job's raw JSON as it is read.
+  using Tap = std::function<void(const jobs::Job&, const Json&)>;
+
+  JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs::Adapter& kind);
+
+  const jobs::Adapter& adapter;
+  Tap tap;
+  kube::Cache<jobs::Job> cache;
+  kube::IndexId byPrebuiltWorkload;
+};
+
+struct LivePods {
+  bool any = false;
+  // If every live pod is being deleted, when the last one's grace ends.
+  std::optional<Time> until;
+};
+
+// Everything that muster watches, and the links between its objects.
+struct Cluster {
+  Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::Config& config);
+
+  kube::Cache<api::Namespace> namespaces;
+  kube::Cache<api::LimitRange> limitRanges;
+  kube::Cache<api::RuntimeClass> runtimeClasses;
+  kube::Cache<api::PriorityClass> priorityClasses;
+  kube::Cache<api::WorkloadPriorityClass> workloadPriorityClasses;
+  kube::Cache<api::ResourceFlavor> flavors;
+  kube::Cache<api::Topology> topologies;
+  kube::Cache<api::AdmissionCheck> admissionChecks;
+  kube::Cache<api::Cohort> cohorts;
+  kube::Cache<api::ClusterQueue> clusterQueues;
+  kube::Cache<api::LocalQueue> localQueues;
+  kube::Cache<api::Workload> workloads;
+  // Only those that have not ended.
+  kube::Cache<api::Pod> pods;
+  std::vector<std::unique_ptr<JobKind>> jobKinds;
+
+  // Calls `visit` with each cache of a `Cluster` or a `const Cluster`.
+  template <class Self, class Visit>
+  static void forEachCache(Self& self, Visit visit) {
+    const auto each = [&](auto&... caches) { (visit(caches), ...); };
+    each(self.namespaces, self.limitRanges, self.runtimeClasses, self.priorityClasses,
+         self.workloadPriorityClasses, self.flavors, self.topologies, self.admissionChecks,
+         self.cohorts, self.clusterQueues, self.localQueues, self.workloads, self.pods);
+    for (auto& kind : self.jobKinds) visit(kind->cache);
+  }
+
+  // Null if the owner is of no kind that muster queues.
+  JobKind* kindOf(const api::OwnerReference& owner) const;
+  // Whether the job must pass through a queue. Unknown until its namespace is cached.
+  std::optional<bool> manages(const jobs::Job& job) const;
+  // The Workload that the job owns, or null.
+  WorkloadPtr workloadOf(const jobs::Job& job) const;
+  std::vector<WorkloadPtr> workloadsOwnedBy(const Uid& owner) const;
+  // A managed job that names this Workload as prebuilt, or null.
+  JobPtr claimantOf(const Key& workload) const;
+  // The pods that were started under the Workload or that the job controls.
+  LivePods livePods(const Key& workload, const Uid& job, Time now) const;
+
+ private:
+  const api::Config& config_;
+  kube::IndexId workloadsByOwner_;
+  kube::IndexId podsByWorkload_;
+  kube::IndexId podsByOwner_;
+};
+
+inline constexpr const char* kUnendedPods = "status.phase!=Succeeded,status.phase!=Failed";
+
+}  // namespace muster::controllers

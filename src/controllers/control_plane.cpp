@@ -1,0 +1,213 @@
+#include "controllers/control_plane.h"
+
+#include <deque>
+
+#include "api/well_known.h"
+#include "controllers/jobs/job_controller.h"
+#include "controllers/observer.h"
+#include "controllers/queues/engine_feed.h"
+#include "controllers/queues/queue_controller.h"
+#include "controllers/workloads/workload_controller.h"
+#include "net/log.h"
+
+namespace muster::controllers {
+namespace {
+
+kube::WriterLimits writerLimitsOf(const api::Config& config) {
+  if (!config.clientConnection || config.clientConnection->qps <= 0) return {};
+  return {.qps = config.clientConnection->qps, .burst = config.clientConnection->burst};
+}
+
+// The controllers, which exist only while this replica leads.
+struct Leader {
+  explicit Leader(Context& context) : templates(context) {
+    feedQuotaObjects(context);
+    for (const auto& kind : context.cluster.jobKinds) {
+      jobs.emplace_back(context, *kind, templates, runs);
+    }
+    workloads.emplace(context, templates, runs, [this](const api::Workload& workload) {
+      for (JobController& controller : jobs) controller.revisitOwnerOf(workload);
+    });
+    queues.emplace(context);
+  }
+
+  RunLog runs;
+  TemplateBuffer templates;
+  std::deque<JobController> jobs;
+  std::optional<WorkloadController> workloads;
+  std::optional<QueueController> queues;
+};
+
+}  // namespace
+
+class ControlPlane::Impl {
+ public:
+  Impl(net::Scheduler& clock, kube::ApiServer& server, api::Config settings)
+      : scheduler(clock),
+        config(std::move(settings)),
+        cluster(scheduler, server, config),
+        engine(config),
+        writer(scheduler, server, writerLimitsOf(config)),
+        reader_(server),
+        events_(scheduler, writer, "muster"),
+        context_{scheduler, config, cluster, engine, writer, reader_, events_, [this] { wake(); }} {}
+
+  void start() {
+    cluster.localQueues.onChange([this](const auto& before, const auto& after) {
+      const Key& key = (after ? after : before)->metadata.key;
+      if ((before && after) || key.name != api::kDefaultLocalQueue || !defaults.get()) return;
+      publishDefaults();
+    });
+    cluster.localQueues.refresh([this] { publishDefaults(); });
+    Cluster::forEachCache(cluster, [](auto& cache) { cache.start(); });
+  }
+
+  void lead() {
+    if (std::exchange(elected_, true)) return;
+    Cluster::forEachCache(cluster, [this](auto& cache) {
+      ++unread_;
+      cache.refresh([this] {
+        if (--unread_ == 0) timer_ = scheduler.after(Duration(0), [this] { takeOver(); });
+      });
+    });
+  }
+
+  void drain(std::function<void()> done) {
+    draining_ = true;
+    writer.drain(std::move(done));
+  }
+
+  net::Scheduler& scheduler;
+  const api::Config config;
+  Cluster cluster;
+  engine::Engine engine;
+  kube::Writer writer;
+  Published<DefaultQueueNamespaces> defaults;
+  std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
+  Observer* observer = nullptr;
+  std::unique_ptr<Leader> leader;
+
+ private:
+  void publishDefaults() {
+    DefaultQueueNamespaces names;
+    cluster.localQueues.forEach([&](const api::LocalQueue& queue) {
+      if (queue.metadata.key.name == api::kDefaultLocalQueue) names.insert(queue.metadata.key.ns);
+    });
+    defaults.publish(names);
+    for (const auto& listener : defaultsListeners) listener(names);
+  }
+
+  void takeOver() {
+    leader = std::make_unique<Leader>(context_);
+    cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
+      if (observer != nullptr) observer->workloadChanged(before.get(), after.get());
+    });
+    log::info("leading, with {} ClusterQueues and {} Workloads", cluster.clusterQueues.size(),
+              cluster.workloads.size());
+    pass();
+  }
+
+  void wake() {
+    if (std::exchange(awake_, true)) return;
+    next_ = scheduler.after(Duration(0), [this] { pass(); });
+  }
+
+  // Nothing else runs meanwhile, so every controller sees the same caches.
+  void pass() {
+    awake_ = false;
+    if (draining_) return;
+    leader->workloads->syncWaiting();
+    leader->workloads->writeAll(schedule());
+    for (JobController& controller : leader->jobs) controller.reconcileWaiting();
+    leader->queues->reconcileWaiting();
+  }
+
+  engine::Decisions schedule() {
+    const Time now = scheduler.now();
+    const bool due = lookAgain_ && *lookAgain_ <= now;
+    if (!engine.hasWork() && !due) return {};
+    const Instant began = scheduler.monotonic();
+    engine::Decisions decisions = engine.schedule(now);
+    if (observer != nullptr) observer->scheduled(decisions, scheduler.monotonic() - began);
+    lookAgain_ = decisions.lookAgain;
+    armEngineTimer();
+    if (engine.hasWork()) wake();
+    return decisions;
+  }
+
+  void armEngineTimer() {
+    if (!lookAgain_) return;
+    const Duration sleep = *lookAgain_ - scheduler.now();
+    if (sleep <= Duration(0)) return wake();
+    timer_ = scheduler.after(sleep, [this] { armEngineTimer(); });
+  }
+
+  Reader reader_;
+  kube::EventRecorder events_;
+  Context context_;
+  bool elected_ = false;
+  int unread_ = 0;
+  bool awake_ = false;
+  bool draining_ = false;
+  std::optional<Time> lookAgain_;
+  net::Handle next_;
+  net::Handle timer_;
+};
+
+ControlPlane::ControlPlane(net::Scheduler& scheduler, kube::ApiServer& server, api::Config config)
+    : impl_(std::make_unique<Impl>(scheduler, server, std::move(config))) {}
+
+ControlPlane::~ControlPlane() = default;
+
+void ControlPlane::start() {
+  impl_->start();
+}
+
+bool ControlPlane::synced() const {
+  bool all = true;
+  Cluster::forEachCache(cluster(), [&](const auto& cache) { all = all && cache.synced(); });
+  return all;
+}
+
+void ControlPlane::lead() {
+  impl_->lead();
+}
+
+bool ControlPlane::leading() const {
+  return impl_->leader != nullptr;
+}
+
+void ControlPlane::setWriteDeadline(Instant deadline) {
+  impl_->writer.setDeadline(deadline);
+}
+
+void ControlPlane::drain(std::function<void()> done) {
+  impl_->drain(std::move(done));
+}
+
+const Published<DefaultQueueNamespaces>& ControlPlane::defaultQueueNamespaces() const {
+  return impl_->defaults;
+}
+
+void ControlPlane::onDefaultQueueNamespaces(
+    std::function<void(const DefaultQueueNamespaces&)> listener) {
+  impl_->defaultsListeners.push_back(std::move(listener));
+}
+
+void ControlPlane::setObserver(Observer& observer) {
+  impl_->observer = &observer;
+}
+
+const engine::Engine& ControlPlane::engine() const {
+  return impl_->engine;
+}
+
+const Cluster& ControlPlane::cluster() const {
+  return impl_->cluster;
+}
+
+const kube::Writer& ControlPlane::writer() const {
+  return impl_->writer;
+}
+
+}  // namespace muster::controllers

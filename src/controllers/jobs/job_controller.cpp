@@ -1,0 +1,183 @@
+#include "controllers/jobs/job_controller.h"
+
+#include <algorithm>
+
+#include "api/well_known.h"
+#include "jobs/admission.h"
+#include "jobs/naming.h"
+#include "jobs/placement.h"
+#include "lifecycle/state.h"
+
+namespace muster::controllers {
+namespace {
+
+std::string whyStopped(const api::Workload* workload) {
+  if (workload == nullptr) return "It has no Workload";
+  if (workload->metadata.deletionTimestamp) return "Its Workload is being deleted";
+  for (const char* type : {api::conditions::kFinished, api::conditions::kEvicted}) {
+    if (const auto* condition = lifecycle::trueCondition(workload->status, type)) {
+      return condition->message;
+    }
+  }
+  return "Its Workload is not admitted";
+}
+
+Intent intentFor(jobs::Patch patch) {
+  return {.subresource = std::move(patch.subresource), .body = std::move(patch.body)};
+}
+
+}  // namespace
+
+JobController::JobController(Context& context, JobKind& kind, TemplateBuffer& templates,
+                             RunLog& runs)
+    : context_(context),
+      kind_(kind),
+      templates_(templates),
+      runs_(runs),
+      queue_(context.scheduler, context.wake),
+      writer_(context, kind.cache, queue_),
+      creator_(context, kind, templates, queue_) {
+  subscribe();
+  std::vector<JobPtr> all;
+  kind.cache.forEach([&](const JobPtr& job) { all.push_back(job); });
+  std::ranges::stable_sort(all, {},
+                           [](const JobPtr& job) { return job->metadata.creationTimestamp; });
+  for (const JobPtr& job : all) {
+    noteFence(*job);
+    queue_.add(job->metadata.key);
+  }
+}
+
+void JobController::subscribe() {
+  Cluster& cluster = context_.cluster;
+  // Only a new job is sure to need its templates. Any other asks for them when it does.
+  kind_.tap = [this](const jobs::Job& job, const Json& object) {
+    if (job.suspended && !kind_.cache.find(job.metadata.key) &&
+        jobs::isQueued(job.metadata, context_.config)) {
+      templates_.offer(job, object);
+    }
+  };
+  kind_.cache.onChange([this](const JobPtr& before, const JobPtr& after) {
+    if (after) {
+      noteFence(*after);
+    } else {
+      runs_.fenced.erase(before->metadata.uid);
+      templates_.drop(before->metadata.uid);
+    }
+    queue_.add((after ? after : before)->metadata.key);
+  });
+  cluster.namespaces.onChange([this](const auto& before, const auto& after) {
+    if (!after || (before && before->metadata.labels == after->metadata.labels)) return;
+    kind_.cache.forEachIn(after->metadata.key.name,
+                          [this](const jobs::Job& job) { queue_.add(job.metadata.key); });
+  });
+  cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr&) {
+    if (before) revisitOwnerOf(*before);
+  });
+  const auto retry = [this](const auto&, const auto&) { creator_.retryBlocked(); };
+  cluster.priorityClasses.onChange(retry);
+  cluster.workloadPriorityClasses.onChange(retry);
+}
+
+void JobController::noteFence(const jobs::Job& job) {
+  if (!job.suspended) {
+    runs_.fenced.erase(job.metadata.uid);
+  } else if (job.stopping) {
+    runs_.fenced.insert(job.metadata.uid);
+  }
+}
+
+void JobController::revisitOwnerOf(const api::Workload& workload) {
+  const api::OwnerReference* owner = workload.metadata.controller();
+  if (owner != nullptr && context_.cluster.kindOf(*owner) == &kind_) {
+    queue_.add({workload.metadata.key.ns, owner->name});
+  }
+}
+
+void JobController::reconcileWaiting() {
+  for (const Key& key : queue_.take()) reconcile(key);
+}
+
+void JobController::reconcile(const Key& key) {
+  const JobPtr job = kind_.cache.find(key);
+  if (!job) {
+    creator_.settle(key);
+    return writer_.forget(key);
+  }
+  const WorkloadPtr workload = context_.cluster.workloadOf(*job);
+  // A job that holds quota is seen through to its end, whatever its labels say by then.
+  const bool managed = context_.cluster.manages(*job) == true ||
+                       (workload && lifecycle::isReserved(workload->status));
+  const bool over = job->ending || job->metadata.deletionTimestamp;
+  const bool stops = !over && (managed || job->stopping) && mustStop(*job, workload.get());
+
+  if (managed && !over && !stops && !workload && needsWorkload(*job)) {
+    creator_.create(*job);
+  } else {
+    creator_.settle(key);
+    if (!workload) templates_.drop(job->metadata.uid);
+  }
+
+  if (stops) return stop(*job, workload.get());
+  if (!over && job->suspended && isCleared(*job, workload.get())) return start(*job, *workload);
+  writer_.settle(key);
+}
+
+bool JobController::isCleared(const jobs::Job& job, const api::Workload* workload) const {
+  return workload != nullptr && lifecycle::mayRun(*workload) && workload->spec.active &&
+         runs_.cleared.contains(workload->metadata.uid) &&
+         lifecycle::allChecksReady(workload->status) && !jobs::hasDrifted(job, *workload);
+}
+
+bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload) const {
+  if (job.stopping && job.suspended) return true;
+  if (workload == nullptr)
+    return !job.suspended || jobs::isPlaced(job, jobs::workloadKeyOf(job).name);
+  if (lifecycle::mayRun(*workload)) return false;
+  // Even a suspended job is stopped once, since a start that this or a former leader sent may still
+  // be on its way.
+  return !job.suspended || jobs::isPlaced(job, workload->metadata.key.name) ||
+         (lifecycle::isAdmitted(workload->status) && !runs_.fenced.contains(job.metadata.uid));
+}
+
+void JobController::start(const jobs::Job& job, const api::Workload& workload) {
+  const auto placements = jobs::admittedPlacements(
+      job, workload,
+      [this](const std::string& name) { return context_.cluster.flavors.find({"", name}); },
+      context_.config);
+  // The Workload's controller finishes it as FailedToStart.
+  if (!placements) return writer_.settle(job.metadata.key);
+  Intent intent = intentFor(kind_.adapter.start(job, *placements));
+  if (intent.subresource.empty()) {
+    intent.events.push_back(
+        {"Started", "Admitted by ClusterQueue " + workload.status.admission->clusterQueue});
+  }
+  runs_.fenced.erase(job.metadata.uid);
+  writer_.write(job.metadata, std::move(intent));
+}
+
+void JobController::stop(const jobs::Job& job, const api::Workload* workload) {
+  Intent intent = intentFor(kind_.adapter.stop(job, jobs::originalPlacements(job, workload)));
+  if (!job.suspended) intent.events.push_back({"Stopped", whyStopped(workload)});
+  writer_.write(job.metadata, std::move(intent));
+}
+
+bool JobController::needsWorkload(const jobs::Job& job) {
+  const Key name = jobs::workloadKeyOf(job);
+  const WorkloadPtr namesake = context_.cluster.workloads.find(name);
+  if (jobs::prebuiltWorkloadName(job.metadata).empty()) {
+    // One that has lost its owner is on its way out, or is kept for a person to look at.
+    if (namesake) queue_.addAfter(job.metadata.key, std::chrono::seconds(30));
+    return !namesake;
+  }
+  if (!namesake || namesake->metadata.controller() != nullptr) {
+    context_.events.record(kind_.adapter.resource(), job.metadata,
+                           {"NotQueued",
+                            "Its prebuilt Workload " + name.name +
+                                (namesake ? " belongs to another job" : " does not exist yet"),
+                            true});
+  }
+  return false;
+}
+
+}  // namespace muster::controllers

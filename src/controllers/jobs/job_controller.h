@@ -1,0 +1,39 @@
+#pragma once
+
+#include "controllers/jobs/run_log.h"
+#include "controllers/jobs/workload_creator.h"
+#include "controllers/runtime/object_writer.h"
+
+namespace muster::controllers {
+
+// Holds, starts and stops the jobs of one kind as their Workloads say.
+class JobController {
+ public:
+  JobController(Context& context, JobKind& kind, TemplateBuffer& templates, RunLog& runs);
+  JobController(const JobController&) = delete;
+  JobController& operator=(const JobController&) = delete;
+
+  void reconcileWaiting();
+  // Looks again at the job that owns the Workload, if it is of this kind.
+  void revisitOwnerOf(const api::Workload& workload);
+
+ private:
+  void subscribe();
+  void noteFence(const jobs::Job& job);
+  void reconcile(const Key& key);
+  bool isCleared(const jobs::Job& job, const api::Workload* workload) const;
+  bool mustStop(const jobs::Job& job, const api::Workload* workload) const;
+  void start(const jobs::Job& job, const api::Workload& workload);
+  void stop(const jobs::Job& job, const api::Workload* workload);
+  bool needsWorkload(const jobs::Job& job);
+
+  Context& context_;
+  JobKind& kind_;
+  TemplateBuffer& templates_;
+  RunLog& runs_;
+  WorkQueue queue_;
+  ObjectWriter writer_;
+  WorkloadCreator creator_;
+};
+
+}  // namespace muster::controllers

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "controllers/cluster.h"
+#include "controllers/runtime/reader.h"
+#include "engine/engine.h"
+#include "kube/event_recorder.h"
+#include "kube/writer.h"
+
+namespace muster::controllers {
+
+// What every controller works with. It outlives them all.
+struct Context {
+  net::Scheduler& scheduler;
+  const api::Config& config;
+  Cluster& cluster;
+  engine::Engine& engine;
+  kube::Writer& writer;
+  Reader& reader;
+  kube::EventRecorder& events;
+  // Asks for a pass over the keys that wait.
+  std::function<void()> wake;
+};
+
+}  // namespace muster::controllers

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "api/workload.h"
+#include "engine/types.h"
+#include "lifecycle/advance.h"
+
+namespace muster::controllers {
+
+// An admission that the engine has charged and the stored Workload does not show yet.
+struct AssumedAdmission {
+  api::Admission admission;
+  Time decidedAt;
+  std::int64_t generation = 0;
+  // The version on which a write of it was conditional, while that write may have landed or may
+  // yet. Only a newer version in the cache settles that, since no later version lets it land.
+  std::optional<ResourceVersion> sentAt;
+  // An attempt ended unknown, so a later refusal proves nothing.
+  bool inDoubt = false;
+};
+
+// What the leader remembers about one Workload beyond what is stored.
+struct Claim {
+  Uid uid;
+  std::uint64_t arrival = 0;
+  std::unique_ptr<AssumedAdmission> assumed;
+  std::unique_ptr<lifecycle::Preemption> preemption;
+  std::shared_ptr<const engine::WaitingReason> why;
+  // After the server refused its admission outright, it sits out until then.
+  Time benchedUntil;
+  int refusals = 0;
+  // Its admission came from elsewhere and does not fit.
+  bool withdraw = false;
+  // Its priority is to follow its WorkloadPriorityClass. Otherwise an edit by hand stands.
+  bool followClass = false;
+  // The server has said so. Absence from a cache proves nothing.
+  bool ownerGone = false;
+  // The pod cache has been checked against the server since its job stopped.
+  bool podsListed = false;
+};
+
+}  // namespace muster::controllers

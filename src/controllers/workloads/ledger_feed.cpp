@@ -1,0 +1,253 @@
+#include "controllers/workloads/ledger_feed.h"
+
+#include <algorithm>
+
+#include "api/well_known.h"
+#include "controllers/runtime/object_writer.h"
+#include "engine/requests.h"
+#include "lifecycle/state.h"
+#include "net/log.h"
+
+namespace muster::controllers {
+namespace {
+
+Time transitionOf(const api::WorkloadStatus& status, const char* type) {
+  return lifecycle::trueCondition(status, type)->lastTransitionTime;
+}
+
+// What the Workload is charged, if anything.
+std::optional<engine::Reservation> reservationOf(const api::Workload& workload, const Claim& claim,
+                                                 const Surroundings& around) {
+  const api::WorkloadStatus& status = workload.status;
+  const bool over = lifecycle::isFinished(status) || workload.metadata.deletionTimestamp;
+  engine::Reservation held{.reclaimablePods = status.reclaimablePods};
+  if (claim.assumed) {
+    held.admission = claim.assumed->admission;
+    held.reservedAt = claim.assumed->decidedAt;
+  } else if (lifecycle::isReserved(status) && !(over && around.vacated)) {
+    held.admission = *status.admission;
+    held.reservedAt = transitionOf(status, api::conditions::kQuotaReserved);
+    if (lifecycle::isAdmitted(status)) {
+      held.admittedAt = transitionOf(status, api::conditions::kAdmitted);
+    }
+    held.podsReady = api::isConditionTrue(status.conditions, api::conditions::kPodsReady);
+    held.leaving = over || lifecycle::isEvicted(status) || !workload.spec.active || claim.withdraw;
+    held.preemptor = lifecycle::preemptorOf(status);
+  } else {
+    return std::nullopt;
+  }
+  if (around.facts && around.facts->ending) held.leaving = true;
+  if (claim.preemption) {
+    held.leaving = true;
+    held.preemptor = claim.preemption->preemptor;
+  }
+  return held;
+}
+
+}  // namespace
+
+LedgerFeed::LedgerFeed(Context& context, RunLog& runs, WorkQueue& queue)
+    : context_(context),
+      runs_(runs),
+      queue_(queue),
+      surveyor_(context, runs, queue,
+                [this](const Key& key, const Uid& uid) { return find(key, uid); }) {}
+
+void LedgerFeed::load() {
+  std::vector<WorkloadPtr> all;
+  context_.cluster.workloads.forEach([&](const WorkloadPtr& workload) { all.push_back(workload); });
+  std::ranges::sort(all, [](const WorkloadPtr& left, const WorkloadPtr& right) {
+    return std::tie(left->metadata.creationTimestamp, left->metadata.resourceVersion) <
+           std::tie(right->metadata.creationTimestamp, right->metadata.resourceVersion);
+  });
+  // Those that are about to start go last, in the order of their admissions, so that each is
+  // checked against everything that runs.
+  std::vector<WorkloadPtr> unstarted;
+  for (const WorkloadPtr& workload : all) {
+    const Surroundings around = survey(*workload, claimOf(*workload));
+    queue_.add(workload->metadata.key);
+    if (lifecycle::mayRun(*workload) && around.job && around.job->suspended) {
+      unstarted.push_back(workload);
+      continue;
+    }
+    if (lifecycle::isReserved(workload->status)) runs_.cleared.insert(workload->metadata.uid);
+    sync(workload->metadata.key);
+  }
+  std::ranges::sort(unstarted, {},
+                    [](const WorkloadPtr& workload) { return workload->metadata.resourceVersion; });
+  for (const WorkloadPtr& workload : unstarted) sync(workload->metadata.key);
+}
+
+void LedgerFeed::sync(const Key& key) {
+  const WorkloadPtr workload = context_.cluster.workloads.find(key);
+  if (!workload) return drop(key);
+  Claim& claim = claimOf(*workload);
+  const Surroundings around = survey(*workload, claim);
+  const bool admissible = isAdmissible(*workload, claim, around);
+  settleAssumption(*workload, claim, admissible);
+  vet(*workload, claim, around);
+  const bool holds = lifecycle::isReserved(workload->status);
+  if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
+    claim.preemption.reset();
+
+  auto reservation = reservationOf(*workload, claim, around);
+  if (reservation || !admissible) claim.why.reset();
+  if (!reservation && !lifecycle::isPending(*workload)) return context_.engine.removeWorkload(key);
+  if (claim.benchedUntil > context_.scheduler.now()) queue_.addAt(key, claim.benchedUntil);
+  const api::WorkloadSpec& spec = workload->spec;
+  context_.engine.setWorkload({
+      .key = key,
+      .uid = claim.uid,
+      .localQueue = spec.queueName,
+      .priority = spec.priority.value_or(0),
+      .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
+      .queuedAt = lifecycle::queuedAt(*workload, context_.config),
+      .arrival = claim.arrival,
+      .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
+      .demand = demandOf(*workload),
+      .reservation = std::move(reservation),
+      .held = !admissible && !holds && !claim.assumed,
+  });
+}
+
+std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
+  const auto& workloads = context_.cluster.workloads;
+  std::vector<Key> concerned;
+  for (engine::Admit& admit : decisions.admissions) {
+    Claim& claim = claims_.at(admit.workload);
+    claim.assumed = std::make_unique<AssumedAdmission>(
+        AssumedAdmission{std::move(admit.admission), wholeSeconds(context_.scheduler.now()),
+                         workloads.find(admit.workload)->metadata.generation});
+    claim.why.reset();
+    concerned.push_back(admit.workload);
+  }
+  for (const engine::Preempt& preempt : decisions.preemptions) {
+    const WorkloadPtr by = workloads.find(preempt.preemptor);
+    const auto queue = context_.cluster.localQueues.find({by->metadata.key.ns, by->spec.queueName});
+    claims_.at(preempt.victim).preemption =
+        std::make_unique<lifecycle::Preemption>(lifecycle::Preemption{
+            preempt.reason, by->metadata.uid, queue ? queue->spec.clusterQueue : ""});
+    context_.events.record(
+        api::kWorkloads, by->metadata,
+        {"PreemptedWorkload", fmt::format("Preempted a Workload (UID: {}): {}",
+                                          claims_.at(preempt.victim).uid.text, preempt.reason)});
+    concerned.push_back(preempt.victim);
+    // A victim whose admission has not left yet gives its quota back without a write.
+    queue_.add(preempt.victim);
+  }
+  for (engine::Wait& wait : decisions.waits) {
+    claims_.at(wait.workload).why = std::move(wait.why);
+    concerned.push_back(std::move(wait.workload));
+  }
+  return concerned;
+}
+
+void LedgerFeed::noteOutcome(const Key& key, const Uid& uid, const kube::Outcome& outcome) {
+  Claim* claim = find(key, uid);
+  if (claim == nullptr || !claim->assumed || outcome.kind == kube::Outcome::Kind::Done) return;
+  // A request that was sent twice can be refused because of its own success.
+  if (outcome.kind == kube::Outcome::Kind::Unknown || outcome.code == 409 || outcome.code == 404) {
+    claim->assumed->inDoubt = true;
+  }
+  if (claim->assumed->inDoubt) return;
+  claim->assumed->sentAt.reset();
+  if (outcome.code == 0 || outcome.code == 429) return;
+  claim->refusals = std::min(claim->refusals + 1, 1000);
+  claim->benchedUntil = context_.scheduler.now() + retryDelay(claim->refusals);
+}
+
+Claim* LedgerFeed::find(const Key& key, const Uid& uid) {
+  const auto found = claims_.find(key);
+  return found != claims_.end() && found->second.uid == uid ? &found->second : nullptr;
+}
+
+bool LedgerFeed::isAdmissible(const api::Workload& workload, const Claim& claim,
+                              const Surroundings& around) const {
+  const Time now = context_.scheduler.now();
+  if (!lifecycle::isPending(workload) || lifecycle::isHeld(workload, context_.config, now) ||
+      claim.benchedUntil > now) {
+    return false;
+  }
+  if (around.owner == Surroundings::Owner::None) return true;
+  if (!around.job || around.drifted || around.facts->ending) return false;
+  const jobs::Job& job = *around.job;
+  const bool countsAgree = !context_.config.gate("ReclaimablePods") ||
+                           around.facts->reclaimablePods == workload.status.reclaimablePods;
+  return countsAgree && job.suspended && !job.metadata.deletionTimestamp &&
+         context_.cluster.manages(job) == true &&
+         context_.cluster.workloadOf(job).get() == &workload;
+}
+
+engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
+  const Cluster& cluster = context_.cluster;
+  engine::RequestContext rules{.config = context_.config};
+  rules.runtimeClass = [&](const std::string& name) {
+    return cluster.runtimeClasses.find({"", name});
+  };
+  cluster.limitRanges.forEachIn(workload.metadata.key.ns,
+                                [&](const std::shared_ptr<const api::LimitRange>& range) {
+                                  rules.limitRanges.push_back(range);
+                                });
+  return engine::demandOf(workload, rules);
+}
+
+Claim& LedgerFeed::claimOf(const api::Workload& workload) {
+  const api::ObjectMeta& meta = workload.metadata;
+  if (Claim* known = find(meta.key, meta.uid)) return *known;
+  drop(meta.key);
+  const api::OwnerReference* owner = meta.controller();
+  const auto arrival = arrivals_.extract(owner != nullptr ? owner->uid : Uid{});
+  return claims_[meta.key] = {.uid = meta.uid,
+                              .arrival = arrival ? arrival.mapped() : ++lastArrival_,
+                              .followClass = owner != nullptr};
+}
+
+void LedgerFeed::drop(const Key& key) {
+  const auto old = claims_.extract(key);
+  if (!old) return;
+  runs_.cleared.erase(old.mapped().uid);
+  queue_.cancelTimer(key);
+  context_.engine.removeWorkload(key);
+}
+
+void LedgerFeed::settleAssumption(const api::Workload& workload, Claim& claim, bool admissible) {
+  if (!claim.assumed) return;
+  AssumedAdmission& assumed = *claim.assumed;
+  if (lifecycle::isReserved(workload.status)) {
+    if (*workload.status.admission == assumed.admission) runs_.cleared.insert(claim.uid);
+    claim.refusals = 0;
+    return claim.assumed.reset();
+  }
+  if (assumed.sentAt == workload.metadata.resourceVersion) return;
+  assumed.sentAt.reset();
+  assumed.inDoubt = false;
+  if (!admissible || claim.preemption || assumed.generation != workload.metadata.generation) {
+    claim.assumed.reset();
+  }
+}
+
+// A Lease does not fence, so an admission that a former leader sent can land after the quota has
+// gone to another.
+void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surroundings& around) {
+  const api::WorkloadStatus& status = workload.status;
+  if (!lifecycle::isReserved(status) || lifecycle::isEvicted(status) ||
+      lifecycle::isFinished(status) || workload.metadata.deletionTimestamp) {
+    runs_.cleared.erase(claim.uid);
+    claim.withdraw = false;
+    return;
+  }
+  if (claim.withdraw || runs_.cleared.contains(claim.uid)) return;
+  if (around.owner == Surroundings::Owner::Unseen) return;
+  if (around.job && around.job->suspended) {
+    context_.engine.removeWorkload(workload.metadata.key);
+    claim.withdraw = context_.engine.wouldOvercommit(*status.admission);
+  }
+  if (claim.withdraw) {
+    log::warning("withdrawing the admission of Workload {}: it does not fit the ledger",
+                 workload.metadata.key.text());
+  } else {
+    runs_.cleared.insert(claim.uid);
+  }
+}
+
+}  // namespace muster::controllers

@@ -1,0 +1,49 @@
+#include "controllers/workloads/status_intent.h"
+
+#include <algorithm>
+
+#include "api/codec.h"
+#include "api/well_known.h"
+#include "base/patch.h"
+
+namespace muster::controllers {
+namespace {
+
+constexpr std::string_view kOwnConditions[] = {
+    api::conditions::kQuotaReserved, api::conditions::kAdmitted,
+    api::conditions::kEvicted,       api::conditions::kPreempted,
+    api::conditions::kRequeued,      api::conditions::kDeactivationTarget,
+    api::conditions::kFinished};
+
+Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
+  const bool urgent = step.action == lifecycle::Step::Action::Decide;
+  Intent intent{.verb = verb,
+                .subresource = "status",
+                .writeClass = urgent ? kube::WriteClass::Decision : kube::WriteClass::Reason,
+                .events = std::move(step.events)};
+  ensure(intent.body, "status") = std::move(status);
+  return intent;
+}
+
+}  // namespace
+
+Intent applyStatusIntent(lifecycle::Step step, bool hasJob) {
+  api::WorkloadStatus& status = step.status;
+  std::erase_if(status.conditions, [&](const api::Condition& condition) {
+    if (condition.type == api::conditions::kPodsReady) return !hasJob;
+    return std::ranges::count(kOwnConditions, condition.type) == 0;
+  });
+  status.nominatedClusterNames.clear();
+  status.clusterName.reset();
+  status.unhealthyNodes.clear();
+  status.preemptionGates.clear();
+  if (!hasJob) status.reclaimablePods.clear();
+  return statusIntent(kube::Verb::Apply, step, api::toJson(status));
+}
+
+Intent patchStatusIntent(lifecycle::Step step, const api::WorkloadStatus& stored) {
+  return statusIntent(kube::Verb::MergePatch, step,
+                      mergePatchBetween(api::toJson(stored), api::toJson(step.status)));
+}
+
+}  // namespace muster::controllers

@@ -1,0 +1,270 @@
+#include "controllers/workloads/workload_controller.h"
+
+#include "api/well_known.h"
+#include "controllers/workloads/status_intent.h"
+#include "engine/requests.h"
+#include "jobs/naming.h"
+#include "lifecycle/state.h"
+
+namespace muster::controllers {
+namespace {
+
+template <class Pointer>
+const api::ObjectMeta& metadataOfEither(const Pointer& before, const Pointer& after) {
+  return (after ? after : before)->metadata;
+}
+
+// Status writes, which are most changes to a queue, concern no Workload.
+template <class Pointer>
+bool queueRulesChanged(const Pointer& before, const Pointer& after) {
+  return !before || !after || before->metadata.generation != after->metadata.generation ||
+         before->metadata.annotations != after->metadata.annotations;
+}
+
+// The queue that holds its quota, or else the one that it waits in.
+std::string clusterQueueOf(const api::Workload& workload, const Cluster& cluster) {
+  if (lifecycle::isReserved(workload.status)) return workload.status.admission->clusterQueue;
+  const auto local = cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName});
+  return local ? local->spec.clusterQueue : "";
+}
+
+}  // namespace
+
+WorkloadController::WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs,
+                                       std::function<void(const api::Workload&)> reconciled)
+    : context_(context),
+      runs_(runs),
+      reconciled_(std::move(reconciled)),
+      queue_(context.scheduler, context.wake),
+      writer_(context, context.cluster.workloads, queue_),
+      ledger_(context, runs, queue_),
+      follower_(context, templates, queue_) {
+  subscribe();
+  subscribeToPods();
+  for (const auto& kind : context.cluster.jobKinds) subscribeToJobs(*kind);
+  ledger_.load();
+  // A class may have been edited while nobody led.
+  context.cluster.workloadPriorityClasses.forEach([this](const api::WorkloadPriorityClass& found) {
+    disturbances_.priorityClasses.insert(found.metadata.key.name);
+  });
+}
+
+void WorkloadController::subscribe() {
+  Cluster& cluster = context_.cluster;
+  const auto disturb = [this](std::set<std::string>& names, const std::string& name) {
+    names.insert(name);
+    context_.wake();
+  };
+  cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
+    if (before && after && before->status.admission != after->status.admission) {
+      runs_.cleared.erase(after->metadata.uid);
+    }
+    queue_.add(metadataOfEither(before, after).key);
+  });
+  cluster.clusterQueues.onChange([this, disturb](const auto& before, const auto& after) {
+    if (!queueRulesChanged(before, after)) return;
+    disturb(disturbances_.clusterQueues, metadataOfEither(before, after).key.name);
+  });
+  cluster.localQueues.onChange([this, disturb](const auto& before, const auto& after) {
+    if (!queueRulesChanged(before, after)) return;
+    disturb(disturbances_.namespaces, metadataOfEither(before, after).key.ns);
+  });
+  cluster.limitRanges.onChange([this, disturb](const auto& before, const auto& after) {
+    disturb(disturbances_.namespaces, metadataOfEither(before, after).key.ns);
+  });
+  cluster.namespaces.onChange([this, disturb](const auto& before, const auto& after) {
+    if (before && after && before->metadata.labels == after->metadata.labels) return;
+    disturb(disturbances_.namespaces, metadataOfEither(before, after).key.name);
+  });
+  cluster.workloadPriorityClasses.onChange([this, disturb](const auto& before, const auto& after) {
+    if (!after || (before && before->value == after->value)) return;
+    disturb(disturbances_.priorityClasses, after->metadata.key.name);
+  });
+  // A runtime class changes requests, and a flavor's labels decide whether a job can start.
+  const auto disturbAll = [this](const auto&, const auto&) {
+    disturbances_.everything = true;
+    context_.wake();
+  };
+  cluster.runtimeClasses.onChange(disturbAll);
+  cluster.flavors.onChange(disturbAll);
+}
+
+void WorkloadController::subscribeToJobs(JobKind& kind) {
+  kind.cache.onChange([this](const JobPtr& before, const JobPtr& after) {
+    const jobs::Job& job = *(after ? after : before);
+    if (!before && job.suspended) ledger_.noteArrival(job.metadata.uid);
+    if (!after) ledger_.forgetArrival(job.metadata.uid);
+    for (const WorkloadPtr& workload : context_.cluster.workloadsOwnedBy(job.metadata.uid)) {
+      Claim* claim = ledger_.find(workload->metadata.key, workload->metadata.uid);
+      if (claim != nullptr) claim->ownerGone = !after;
+      queue_.add(workload->metadata.key);
+    }
+    if (!jobs::prebuiltWorkloadName(job.metadata).empty()) queue_.add(jobs::workloadKeyOf(job));
+  });
+}
+
+void WorkloadController::subscribeToPods() {
+  context_.cluster.pods.onChange([this](const auto& before, const auto& after) {
+    if (before && after && before->terminal == after->terminal &&
+        before->metadata.deletionTimestamp == after->metadata.deletionTimestamp) {
+      return;
+    }
+    const api::Pod& pod = *(after ? after : before);
+    if (!pod.workload.empty()) queue_.add({pod.metadata.key.ns, pod.workload});
+    if (const api::OwnerReference* owner = pod.metadata.controller()) {
+      for (const WorkloadPtr& workload : context_.cluster.workloadsOwnedBy(owner->uid)) {
+        queue_.add(workload->metadata.key);
+      }
+    }
+  });
+}
+
+void WorkloadController::queueDisturbed() {
+  if (disturbances_ == Disturbances{}) return;
+  const Disturbances changed = std::exchange(disturbances_, {});
+  context_.cluster.workloads.forEach([&](const api::Workload& workload) {
+    const api::ObjectMeta& meta = workload.metadata;
+    const auto& ref = workload.spec.priorityClassRef;
+    if (Claim* claim = ledger_.find(meta.key, meta.uid);
+        claim != nullptr && ref && changed.priorityClasses.contains(ref->name)) {
+      claim->followClass = true;
+    }
+    // Any Workload's job may name a class that has just appeared.
+    if (changed.everything || !changed.priorityClasses.empty() ||
+        changed.namespaces.contains(meta.key.ns) ||
+        changed.clusterQueues.contains(clusterQueueOf(workload, context_.cluster))) {
+      queue_.add(meta.key);
+    }
+  });
+}
+
+void WorkloadController::syncWaiting() {
+  queueDisturbed();
+  synced_ = queue_.take();
+  for (const Key& key : synced_) ledger_.sync(key);
+}
+
+void WorkloadController::writeAll(engine::Decisions decisions) {
+  std::vector<Key> keys = ledger_.note(std::move(decisions));
+  keys.insert(keys.end(), synced_.begin(), synced_.end());
+  synced_.clear();
+  std::unordered_set<Key> written;
+  for (const Key& key : keys) {
+    if (written.insert(key).second) write(key);
+  }
+}
+
+void WorkloadController::write(const Key& key) {
+  const WorkloadPtr workload = context_.cluster.workloads.find(key);
+  if (!workload) return writer_.forget(key);
+  const api::ObjectMeta& meta = workload->metadata;
+  Claim& claim = *ledger_.find(key, meta.uid);
+  const Surroundings around = ledger_.survey(*workload, claim);
+  reconciled_(*workload);
+
+  const lifecycle::Facts facts = factsOf(*workload, claim, around);
+  lifecycle::Step step = lifecycle::advance(facts);
+  if (step.lookAgain) queue_.addAt(key, *step.lookAgain);
+  using Action = lifecycle::Step::Action;
+  // A decision goes first, so that an edit that the server refuses holds up no eviction.
+  if (step.action != Action::Decide) {
+    if (auto intent = follower_.next(*workload, claim, around)) {
+      return writer_.write(meta, *std::move(intent));
+    }
+  }
+  switch (step.action) {
+    case Action::None: return writer_.settle(key);
+    case Action::Decide:
+    case Action::Explain:
+      return writer_.write(meta, statusIntentFor(facts, std::move(step), around));
+    case Action::RemoveFinalizer: return writer_.write(meta, finalizerIntent(meta, false));
+    case Action::Delete:
+      return writer_.write(meta, {.verb = kube::Verb::Delete, .events = std::move(step.events)});
+    case Action::DeleteJob:
+      if (around.job) deleteJob(key, *around.job, std::move(step.events));
+      return writer_.settle(key);
+    case Action::Deactivate: {
+      Intent intent;
+      ensure(intent.body, "spec", "active") = false;
+      return writer_.write(meta, std::move(intent));
+    }
+  }
+}
+
+lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, const Claim& claim,
+                                             const Surroundings& around) const {
+  const Cluster& cluster = context_.cluster;
+  lifecycle::Verdicts verdicts{.preempt = claim.preemption.get(), .withdraw = claim.withdraw};
+  if (claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
+    verdicts.admit = &claim.assumed->admission;
+  }
+  if (claim.why) {
+    verdicts.wait = {claim.why->reason, claim.why->message};
+    verdicts.resourceRequests = engine::resourceRequests(ledger_.demandOf(workload));
+  }
+  const std::string queue =
+      verdicts.admit != nullptr ? verdicts.admit->clusterQueue : clusterQueueOf(workload, cluster);
+  // The caches keep both queues alive for as long as the pass lasts.
+  return {
+      .workload = workload,
+      .config = context_.config,
+      .now = context_.scheduler.now(),
+      .job = around.facts,
+      .vacated = around.vacated,
+      .localQueue =
+          cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName}).get(),
+      .clusterQueue = cluster.clusterQueues.find({"", queue}).get(),
+      .verdicts = std::move(verdicts),
+  };
+}
+
+Intent WorkloadController::statusIntentFor(const lifecycle::Facts& facts, lifecycle::Step step,
+                                           const Surroundings& around) {
+  const api::Workload& workload = facts.workload;
+  const api::ObjectMeta& meta = workload.metadata;
+  const bool finishes = lifecycle::isFinished(step.status);
+  // An apply cannot remove what someone else wrote by hand.
+  Intent intent = writer_.wasIgnored(meta)
+                      ? patchStatusIntent(std::move(step), workload.status)
+                      : applyStatusIntent(std::move(step), facts.job.has_value());
+  if (facts.verdicts.admit != nullptr) {
+    intent.sending = [this, key = meta.key, uid = meta.uid, version = meta.resourceVersion] {
+      Claim* claim = ledger_.find(key, uid);
+      if (claim != nullptr && claim->assumed) claim->assumed->sentAt = version;
+    };
+    intent.done = [this, key = meta.key, uid = meta.uid](const kube::Outcome& outcome) {
+      ledger_.noteOutcome(key, uid, outcome);
+    };
+  } else if (finishes && around.job) {
+    intent.done = [this, job = around.job, key = meta.key](const kube::Outcome& outcome) {
+      if (outcome.kind != kube::Outcome::Kind::Done) return;
+      context_.events.record(job->adapter->resource(), job->metadata,
+                             {"FinishedWorkload", "Workload " + key.text() + " has finished"});
+    };
+  }
+  return intent;
+}
+
+void WorkloadController::deleteJob(const Key& workload, const jobs::Job& job,
+                                   std::vector<api::Event> events) {
+  if (job.metadata.deletionTimestamp) return;
+  Json options = JsonObject{{"propagationPolicy", "Background"}};
+  ensure(options, "preconditions", "uid") = job.metadata.uid.text;
+  const api::Resource& resource = job.adapter->resource();
+  context_.writer.submit({
+      .request = {.verb = kube::Verb::Delete,
+                  .resource = resource,
+                  .key = job.metadata.key,
+                  .body = serialize(options)},
+      .writeClass = kube::WriteClass::Reason,
+      .done =
+          [this, &resource, meta = job.metadata,
+           events = std::move(events)](const kube::Outcome& outcome) {
+            if (outcome.kind != kube::Outcome::Kind::Done) return;
+            for (const api::Event& event : events) context_.events.record(resource, meta, event);
+          },
+  });
+  queue_.addAfter(workload, std::chrono::seconds(15));
+}
+
+}  // namespace muster::controllers

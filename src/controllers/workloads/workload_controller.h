@@ -1,0 +1,61 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "controllers/runtime/object_writer.h"
+#include "controllers/workloads/follow_job.h"
+#include "controllers/workloads/ledger_feed.h"
+
+namespace muster::controllers {
+
+// The only writer of existing Workloads, so that muster never races with itself. A pass has two
+// halves around the engine's turn, so that nothing is written that is about to change.
+class WorkloadController {
+ public:
+  // `reconciled` hears of each Workload once its place in the ledger is settled.
+  WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs,
+                     std::function<void(const api::Workload&)> reconciled);
+  WorkloadController(const WorkloadController&) = delete;
+  WorkloadController& operator=(const WorkloadController&) = delete;
+
+  // Tells the engine what has changed.
+  void syncWaiting();
+  // Writes what those changes and the engine's decisions call for.
+  void writeAll(engine::Decisions decisions);
+
+ private:
+  // What changed around Workloads since the last pass. One scan finds those that it touches.
+  struct Disturbances {
+    std::set<std::string> namespaces;
+    std::set<std::string> clusterQueues;
+    std::set<std::string> priorityClasses;
+    bool everything = false;
+
+    bool operator==(const Disturbances&) const = default;
+  };
+
+  void subscribe();
+  void subscribeToJobs(JobKind& kind);
+  void subscribeToPods();
+  void queueDisturbed();
+  void write(const Key& key);
+  lifecycle::Facts factsOf(const api::Workload& workload, const Claim& claim,
+                           const Surroundings& around) const;
+  Intent statusIntentFor(const lifecycle::Facts& facts, lifecycle::Step step,
+                         const Surroundings& around);
+  void deleteJob(const Key& workload, const jobs::Job& job, std::vector<api::Event> events);
+
+  Context& context_;
+  RunLog& runs_;
+  std::function<void(const api::Workload&)> reconciled_;
+  WorkQueue queue_;
+  ObjectWriter writer_;
+  LedgerFeed ledger_;
+  JobFollower follower_;
+  Disturbances disturbances_;
+  std::vector<Key> synced_;
+};
+
+}  // namespace muster::controllers
