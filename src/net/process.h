@@ -10,6 +10,9 @@
 
 namespace muster::net {
 
+// Empty if it is not set.
+std::string environmentVariable(const char* name);
+
 // Run without a shell.
 struct Command {
   // Looked up in PATH unless it has a slash.

@@ -1,0 +1,242 @@
+#include "net/tls_connection.h"
+
+#include <fmt/core.h>
+
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/ssl/stream.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/read.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <optional>
+
+#include "net/log.h"
+#include "net/openssl.h"
+
+namespace muster::net {
+namespace {
+
+namespace http = boost::beast::http;
+// One handler type for every operation keeps the templates few.
+using Completion = std::function<void(ErrorCode, std::size_t)>;
+
+std::string peerChain(const SSL* ssl) {
+  const X509* leaf = SSL_get0_peer_certificate(ssl);
+  if (leaf == nullptr) return {};
+  std::string pem = toPem(leaf);
+  const STACK_OF(X509)* rest = SSL_get_peer_cert_chain(ssl);
+  for (int index = 0; index < sk_X509_num(rest); ++index) pem += toPem(sk_X509_value(rest, index));
+  return pem;
+}
+
+StringMap parseQuery(std::string query) {
+  std::ranges::replace(query, '+', ' ');
+  StringMap parameters;
+  for (const std::string_view pair : splitOn('&', query)) {
+    const std::size_t equals = std::min(pair.find('='), pair.size());
+    parameters.emplace(percentDecode(pair.substr(0, equals)),
+                       percentDecode(pair.substr(std::min(equals + 1, pair.size()))));
+  }
+  return parameters;
+}
+
+ServerRequest toServerRequest(http::request<http::string_body> message) {
+  const std::string_view target = message.target();
+  const std::size_t mark = target.find('?');
+  ServerRequest request{.method = std::string(message.method_string()),
+                        .path = percentDecode(target.substr(0, mark)),
+                        .body = std::move(message.body())};
+  if (mark != std::string_view::npos)
+    request.query = parseQuery(std::string(target.substr(mark + 1)));
+  for (const auto& field : message) {
+    request.headers.emplace_back(lowerCase(field.name_string()), std::string(field.value()));
+  }
+  return request;
+}
+
+// One buffer, so that a small answer is one TLS record and one system call.
+std::string toWire(const ServerResponse& response, bool keepAlive, bool withBody) {
+  std::string wire =
+      fmt::format("HTTP/1.1 {} {}\r\nContent-Length: {}\r\nConnection: {}\r\n", response.status,
+                  std::string_view(http::obsolete_reason(http::int_to_status(response.status))),
+                  response.body.size(), keepAlive ? "keep-alive" : "close");
+  Headers headers = response.headers;
+  headers.emplace_back("Content-Type", response.contentType);
+  for (const auto& [name, value] : headers) {
+    const std::string line = name + ": " + value;
+    if (line.find_first_of("\r\n") == std::string::npos) wire += line + "\r\n";
+  }
+  wire += "\r\n";
+  if (withBody) wire += response.body;
+  return wire;
+}
+
+ServerResponse plainText(int status, std::string_view text) {
+  return {status, "text/plain; charset=utf-8", std::string(text) + "\n"};
+}
+
+class Connection final : public TlsConnection, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(std::shared_ptr<ServerContext> shared, Tcp::socket socket, TlsContext context,
+             std::function<void()> closed)
+      : shared_(std::move(shared)),
+        context_(std::move(context)),
+        stream_(std::move(socket), *context_),
+        closed_(std::move(closed)) {}
+
+  void start() {
+    ErrorCode ignored;
+    stream_.next_layer().set_option(Tcp::no_delay(true), ignored);
+    closeAfter(shared_->options.requestTimeout);
+    stream_.async_handshake(asio::ssl::stream_base::server,
+                            [self = shared_from_this()](ErrorCode failure) {
+                              if (failure || !self->closed_) return self->close();
+                              self->peer_ = peerChain(self->stream_.native_handle());
+                              self->awaitRequest();
+                            });
+  }
+
+  bool busy() const override { return busy_; }
+  Instant idleSince() const override { return idleSince_; }
+
+  void close() override {
+    ErrorCode ignored;
+    stream_.next_layer().close(ignored);
+    timer_ = {};
+    if (closed_) std::exchange(closed_, nullptr)();
+  }
+
+ private:
+  // Goes on unless the operation failed or the connection was closed meanwhile.
+  Completion then(void (Connection::*next)(std::size_t)) {
+    return [self = shared_from_this(), next](ErrorCode failure, std::size_t size) {
+      if (!self->closed_) return;
+      failure ? self->refuse(failure) : (self.get()->*next)(size);
+    };
+  }
+
+  void closeAfter(Duration delay) {
+    timer_ = shared_->loop.after(delay, [self = weak_from_this()] {
+      if (const auto alive = self.lock()) alive->close();
+    });
+  }
+
+  void awaitRequest() {
+    busy_ = false;
+    idleSince_ = shared_->loop.monotonic();
+    if (shared_->stopping) return close();
+    if (buffer_.size() > 0) return readHeader(0);
+    closeAfter(shared_->options.idleTimeout);
+    stream_.async_read_some(buffer_.prepare(16384), then(&Connection::readHeader));
+  }
+
+  void readHeader(std::size_t received) {
+    busy_ = true;
+    buffer_.commit(received);
+    closeAfter(shared_->options.requestTimeout);
+    parser_.emplace();
+    parser_->header_limit(static_cast<std::uint32_t>(shared_->options.maxHeaderBytes));
+    parser_->body_limit(shared_->options.maxBodyBytes);
+    http::async_read_some(stream_, buffer_, *parser_, then(&Connection::onHeader));
+  }
+
+  void onHeader(std::size_t /*size*/) {
+    if (lowerCase(parser_->get()[http::field::expect]) != "100-continue") return readBody(0);
+    output_ = "HTTP/1.1 100 Continue\r\n\r\n";
+    asio::async_write(stream_, asio::buffer(output_), then(&Connection::readBody));
+  }
+
+  void readBody(std::size_t /*size*/) {
+    if (parser_->is_done()) return handle();
+    http::async_read_some(stream_, buffer_, *parser_, then(&Connection::readBody));
+  }
+
+  void handle() {
+    keepAlive_ = parser_->keep_alive();
+    withBody_ = parser_->get().method() != http::verb::head;
+    ServerRequest request = toServerRequest(parser_->release());
+    request.peerCertificates = peer_;
+    const Respond respond = [&io = shared_->loop.impl().io, weak = weak_from_this(),
+                             turn = turn_](ServerResponse response) {
+      asio::dispatch(io, [weak, turn, response = std::move(response)] {
+        const auto self = weak.lock();
+        if (self && self->closed_ && self->turn_ == turn) self->write(response);
+      });
+    };
+    timer_ = shared_->loop.after(shared_->options.requestTimeout,
+                                 [respond] { respond(plainText(504, "no answer in time")); });
+    try {
+      shared_->handler(std::move(request), respond);
+    } catch (const std::exception& failure) {
+      log::error("a request failed: {}", failure.what());
+      respond(plainText(500, "internal error"));
+    }
+  }
+
+  void refuse(ErrorCode failure) {
+    if (failure.category() != ErrorCode(http::error::bad_method).category() ||
+        failure == http::error::end_of_stream || failure == http::error::partial_message) {
+      return close();
+    }
+    keepAlive_ = false;
+    withBody_ = true;
+    if (failure == http::error::body_limit) {
+      return write(plainText(
+          413, fmt::format("the body is larger than {} bytes", shared_->options.maxBodyBytes)));
+    }
+    write(plainText(failure == http::error::header_limit ? 431 : 400, failure.message()));
+  }
+
+  void write(const ServerResponse& response) {
+    ++turn_;
+    keepAlive_ = keepAlive_ && !shared_->stopping;
+    output_ = toWire(response, keepAlive_, withBody_);
+    closeAfter(shared_->options.requestTimeout);
+    asio::async_write(stream_, asio::buffer(output_), then(&Connection::onWritten));
+  }
+
+  void onWritten(std::size_t /*size*/) {
+    output_ = std::string();
+    if (keepAlive_) return awaitRequest();
+    // Closing with input unread resets the connection, and the peer could lose the answer.
+    ErrorCode ignored;
+    stream_.next_layer().shutdown(Tcp::socket::shutdown_send, ignored);
+    closeAfter(std::chrono::milliseconds(500));
+    discardInput(0);
+  }
+
+  void discardInput(std::size_t /*size*/) {
+    stream_.async_read_some(buffer_.prepare(16384), then(&Connection::discardInput));
+  }
+
+  std::shared_ptr<ServerContext> shared_;
+  TlsContext context_;
+  asio::ssl::stream<Tcp::socket> stream_;
+  // Null once it has been called.
+  std::function<void()> closed_;
+  boost::beast::flat_buffer buffer_;
+  std::optional<http::request_parser<http::string_body>> parser_;
+  std::string peer_;
+  std::string output_;
+  // How many answers have been written, which tells a late or second answer from the one awaited.
+  std::uint64_t turn_ = 0;
+  Instant idleSince_ = shared_->loop.monotonic();
+  bool busy_ = false;
+  bool keepAlive_ = false;
+  bool withBody_ = true;
+  Handle timer_;
+};
+
+}  // namespace
+
+std::shared_ptr<TlsConnection> TlsConnection::serve(std::shared_ptr<ServerContext> server,
+                                                    Tcp::socket socket, TlsContext context,
+                                                    std::function<void()> closed) {
+  auto connection = std::make_shared<Connection>(std::move(server), std::move(socket),
+                                                 std::move(context), std::move(closed));
+  connection->start();
+  return connection;
+}
+
+}  // namespace muster::net

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl/context.hpp>
+#include <functional>
+#include <memory>
+
+#include "net/asio_loop.h"
+#include "net/tls_server.h"
+
+// Only for this folder's sources.
+namespace muster::net {
+
+using Tcp = asio::ip::tcp;
+using TlsContext = std::shared_ptr<asio::ssl::context>;
+
+// What a server shares with its connections.
+struct ServerContext {
+  EventLoop& loop;
+  ServerOptions options;
+  RequestHandler handler;
+  bool stopping = false;
+};
+
+// Reads a request, waits for the handler and writes the answer, again and again.
+class TlsConnection {
+ public:
+  // `closed` is called once, and never before this returns.
+  static std::shared_ptr<TlsConnection> serve(std::shared_ptr<ServerContext> server,
+                                              Tcp::socket socket, TlsContext context,
+                                              std::function<void()> closed);
+  virtual ~TlsConnection() = default;
+
+  // Whether a request is under way.
+  virtual bool busy() const = 0;
+  virtual Instant idleSince() const = 0;
+  virtual void close() = 0;
+};
+
+}  // namespace muster::net
