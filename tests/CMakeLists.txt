@@ -4,7 +4,8 @@ find_package(rapidcheck REQUIRED)
 add_library(test_settings INTERFACE)
 target_include_directories(test_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_settings INTERFACE GTest::gmock GTest::gtest_main rapidcheck muster_base)
-target_compile_options(test_settings INTERFACE -O0)
+# RE2 brings -pthread to most tests, and the precompiled header is valid only under equal flags.
+target_compile_options(test_settings INTERFACE -O0 -pthread)
 target_compile_definitions(test_settings INTERFACE MUSTER_SOURCE_DIR="../..")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
