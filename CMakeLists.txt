@@ -22,7 +22,9 @@ muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_
 muster_layer(endpoints USES muster_controllers)
 muster_layer(install USES muster_jobs muster_kube)
 muster_layer(sandbox USES muster_kube)
-muster_layer(cli USES muster_endpoints muster_install muster_sandbox CLI11::CLI11)
+muster_layer(cli USES muster_endpoints muster_install muster_sandbox)
+
+include(cmake/program.cmake)
 
 if(MUSTER_TESTS)
   enable_testing()

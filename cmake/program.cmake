@@ -1,0 +1,21 @@
+add_executable(muster src/cli/main.cpp)
+target_link_libraries(muster PRIVATE muster_cli CLI11::CLI11)
+target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
+# Reading the command line takes no time to speak of, and optimizing CLI11 takes half a minute.
+target_compile_options(muster PRIVATE -O0)
+
+# kubectl finds its plugins by name.
+add_custom_command(TARGET muster POST_BUILD
+                   COMMAND ${CMAKE_COMMAND} -E create_symlink muster kubectl-muster)
+install(TARGETS muster)
+install(FILES ${PROJECT_BINARY_DIR}/kubectl-muster TYPE BIN)
+
+# The sandbox and ./dev install the same versions into the same cache folder.
+set(pins ${PROJECT_SOURCE_DIR}/cmake/control_plane.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pins})
+file(STRINGS ${pins} packages)
+list(JOIN packages " " packages)
+file(SHA256 ${pins} digest)
+string(SUBSTRING ${digest} 0 12 digest)
+target_compile_definitions(muster_sandbox PRIVATE MUSTER_CONTROL_PLANE_PACKAGES="${packages}"
+                                                  MUSTER_CONTROL_PLANE_DIGEST="${digest}")

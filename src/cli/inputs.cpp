@@ -1,0 +1,38 @@
+#include "cli/inputs.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "net/file.h"
+
+namespace muster::cli {
+
+Result<ConfigFile> readConfig(const std::string& path, std::string_view ownNamespace) {
+  if (path.empty()) return ConfigFile{.config = api::defaultConfig(ownNamespace)};
+  constexpr std::size_t kLargestConfig = 1 << 20;
+  auto text = net::readFile(path, kLargestConfig);
+  if (!text) return text.error();
+  auto config = api::loadConfig(*text, path, ownNamespace);
+  if (!config) return config.error();
+  return ConfigFile{*std::move(text), *std::move(config)};
+}
+
+Result<Address> parseAddress(std::string_view flag, std::string_view text) {
+  const Error malformed{fmt::format(
+      "{} is \"{}\"; give HOST:PORT, such as localhost:9443 or [::1]:9443", flag, text)};
+  const std::size_t colon = text.rfind(':');
+  if (colon == std::string_view::npos) return malformed;
+  std::string_view host = text.substr(0, colon);
+  const std::string_view digits = text.substr(colon + 1);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  if (bracketed) host = host.substr(1, host.size() - 2);
+  if (host.find_first_of(bracketed ? "[]/ " : "[]/ :") != std::string_view::npos) return malformed;
+
+  Address address{.host = std::string(host)};
+  const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), address.port);
+  if (failure != std::errc() || end != digits.end()) return malformed;
+  return address;
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,152 @@
+// The command line. CLI11 is slow to compile, so it stays in this file.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <functional>
+#include <map>
+
+#include "cli/output.h"
+#include "cli/sandbox_commands.h"
+
+namespace muster::cli {
+namespace {
+
+class CommandLine {
+ public:
+  explicit CommandLine(const std::string& program)
+      : root_("The GPU batch control plane for Kubernetes", program) {
+    root_.require_subcommand(0, 1);
+    root_.set_version_flag("--version", "muster " MUSTER_VERSION, "Print the version");
+    defineSandbox();
+    defineVersion();
+  }
+
+  Outcome run(int argc, char** argv) {
+    try {
+      root_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      root_.exit(request);
+      return {};
+    } catch (const CLI::ParseError& error) {
+      return badInput({fmt::format("{}\nSee `{} --help`", error.what(), chosen().second)});
+    }
+    const auto [command, words] = chosen();
+    if (const auto found = actions_.find(command); found != actions_.end()) return found->second();
+    return badInput({"a command is missing\n\n" + root_.help()});
+  }
+
+ private:
+  // The innermost command on the line, and the words that lead to it.
+  std::pair<const CLI::App*, std::string> chosen() const {
+    const CLI::App* command = &root_;
+    std::string words = root_.get_name();
+    while (!command->get_subcommands().empty()) {
+      command = command->get_subcommands().front();
+      words += " " + command->get_name();
+    }
+    return {command, words};
+  }
+
+  // A command without a description is left out of the help.
+  CLI::App& add(CLI::App& parent, const char* name, const std::string& description,
+                std::function<Outcome()> action) {
+    CLI::App* command = parent.add_subcommand(name, description);
+    if (description.empty()) command->group("");
+    actions_[command] = std::move(action);
+    return *command;
+  }
+
+  static void addOutput(CLI::App& command, std::string& output) {
+    command.add_option("-o,--output", output, "Output format")
+        ->check(CLI::IsMember({"table", "wide", "json", "yaml"}));
+  }
+
+  static void addConfig(CLI::App& command, std::string& file) {
+    command.add_option("--config", file, "Kueue's Configuration, muster's Settings, or both")
+        ->type_name("FILE");
+  }
+
+  void defineSandbox() {
+    CLI::App& parent = *root_.add_subcommand("sandbox", "Run a local cluster with simulated GPUs");
+    parent.require_subcommand(0, 1);
+    const auto command = [&](const char* name, const char* about, SandboxCommand body) -> auto& {
+      CLI::App& made = add(parent, name, about, [this, body] { return inSandbox(body, sandbox_); });
+      auto* byName = made.add_option("--name", sandbox_.name,
+                                     "Which sandbox (default: $MUSTER_SANDBOX, else \"default\")");
+      made.add_option("--dir", sandbox_.dir, "The sandbox's folder")->excludes(byName);
+      return made;
+    };
+    defineSandboxOptions(command("up", "Start Kubernetes, simulated nodes and muster", sandboxUp));
+    command("down", "End every process and delete the cluster", sandboxDown);
+    addOutput(command("status", "Show the components", sandboxStatus), sandbox_.output);
+    command("env", "Print shell lines that point kubectl at the sandbox", sandboxEnv);
+    for (CLI::App* each : {&command("start", "Start a stopped component", sandboxStart),
+                           &command("stop", "Stop a component", sandboxStop),
+                           &command("restart", "Stop a component and start it", sandboxRestart)}) {
+      each->add_option("component", sandbox_.component, "As `status` names it")->required();
+    }
+
+    command("supervise", "", sandboxSupervise);
+    add(parent, "kubelets", "", [this] { return sandboxKubelets(sandbox_); })
+        .add_option("--kubeconfig", sandbox_.kubeconfig)
+        ->required();
+    CLI::App& forward = add(parent, "forward", "", [this] { return sandboxForward(sandbox_); });
+    forward.add_option("port", sandbox_.port)->required();
+    forward.add_option("backends", sandbox_.backendPorts)->required();
+  }
+
+  void defineSandboxOptions(CLI::App& up) {
+    sandbox::Options& options = sandbox_.options;
+    const auto count = [&](const char* flag, int& value, const char* about, int most) {
+      return up.add_option(flag, value, about)->check(CLI::Range(0, most))->capture_default_str();
+    };
+    addConfig(up, sandbox_.configFile);
+    auto* nodes = count("--nodes", options.nodes, "Simulated nodes", 1000);
+    auto* gpus = count("--gpus-per-node", options.gpusPerNode, "GPUs of each node", 1024);
+    count("--replicas", options.replicas, "Replicas of muster; 0 leaves it out", 5);
+    up.add_flag("--api-only", options.apiOnly, "No controller manager, scheduler or nodes")
+        ->excludes(nodes, gpus);
+    up.add_flag("--audit-log", options.auditLog, "Record muster's writes in logs/audit.log");
+  }
+
+  void defineVersion() {
+    const auto print = [this] {
+      Json version;
+      ensure(version, "version") = MUSTER_VERSION;
+      const bool plain = versionOutput_ == "table" || versionOutput_ == "wide";
+      fmt::print("{}",
+                 plain ? "muster " MUSTER_VERSION "\n" : formatDocument(version, versionOutput_));
+      return Outcome{};
+    };
+    addOutput(add(root_, "version", "Print the version", print), versionOutput_);
+  }
+
+  CLI::App root_;
+  std::map<const CLI::App*, std::function<Outcome()>> actions_;
+  SandboxArguments sandbox_;
+  std::string versionOutput_ = "table";
+};
+
+Outcome runCommandLine(int argc, char** argv) {
+  const bool asPlugin = argc > 0 && std::string_view(argv[0]).ends_with("kubectl-muster");
+  try {
+    Outcome outcome = CommandLine(asPlugin ? "kubectl muster" : "muster").run(argc, argv);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return outcome;
+    return failed({"cannot write the output: " + std::generic_category().message(errno)});
+  } catch (const std::exception& error) {
+    return failed({error.what()});
+  }
+}
+
+}  // namespace
+}  // namespace muster::cli
+
+int main(int argc, char** argv) {
+  // A closed connection or pipe is an error to handle, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  const muster::cli::Outcome outcome = muster::cli::runCommandLine(argc, argv);
+  if (!outcome.message.empty()) std::fprintf(stderr, "muster: %s\n", outcome.message.c_str());
+  return static_cast<int>(outcome.code);
+}
