@@ -1,0 +1,1 @@
+"""Measures a queueing controller on a real etcd and kube-apiserver."""

@@ -1,0 +1,99 @@
+"""A fresh etcd and kube-apiserver for each run, with muster or with nothing on them."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from bench.cluster.api import Api, BenchError, Json
+
+T = TypeVar("T")
+
+# Every controller runs with the client's rate limit lifted and without leader election.
+CONFIGURATION: Json = {
+    "apiVersion": "config.kueue.x-k8s.io/v1beta2",
+    "kind": "Configuration",
+    "clientConnection": {"qps": -1},
+    "leaderElection": {"leaderElect": False},
+    "integrations": {"frameworks": ["batch/job"]},
+}
+
+
+def progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
+
+
+def output_of(*command: str | Path, feed: str = "") -> str:
+    result = subprocess.run(command, input=feed, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise BenchError(f"{Path(command[0]).name} failed: {result.stderr.strip()[:2000]}")
+    return result.stdout
+
+
+def retry(what: str, attempt: Callable[[], T | None]) -> T:
+    """Tries for two minutes to get something."""
+    deadline = time.monotonic() + 120
+    cause = ""
+    while time.monotonic() < deadline:
+        try:
+            if result := attempt():
+                return result
+        except BenchError as error:
+            cause = f": {error}"
+        time.sleep(0.5)
+    raise BenchError(f"gave up waiting for {what}{cause}")
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        user, system = fields[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+    def peak_mib(self) -> float:
+        [kib] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
+        return int(kib) / 1024
+
+
+class Bed:
+    def __init__(self, status: Json, scratch: Path) -> None:
+        self.scratch = scratch
+        self.processes = {each["name"]: Process(each["pid"]) for each in status["components"]}
+        self._kubectl = [status["kubectl"], "--kubeconfig", status["kubeconfig"]]
+        self._kubectl += ["--cache-dir", scratch / "kubectl"]
+        self.kubeconfig = json.loads(self.kubectl("config", "view", "--raw", "-o", "json"))
+        self.api = Api(self.kubeconfig, scratch)
+
+    def kubectl(self, *arguments: str | Path, feed: str = "") -> str:
+        return output_of(*self._kubectl, *arguments, feed=feed)
+
+    def server_cpu_seconds(self) -> float:
+        return sum(self.processes[name].cpu_seconds() for name in ("etcd", "kube-apiserver"))
+
+
+@contextmanager
+def fresh_bed(muster: Path, *, with_muster: bool) -> Iterator[Bed]:
+    with tempfile.TemporaryDirectory(prefix="muster-bench-") as name:
+        scratch = Path(name)
+        config = scratch / "config.json"
+        config.write_text(json.dumps(CONFIGURATION))
+
+        def sandbox(*arguments: str) -> str:
+            return output_of(muster, "sandbox", *arguments, "--dir", scratch / "sandbox")
+
+        try:
+            sandbox("up", "--api-only", f"--replicas={int(with_muster)}", f"--config={config}")
+            yield Bed(json.loads(sandbox("status", "-o", "json")), scratch)
+        finally:
+            sandbox("down")
