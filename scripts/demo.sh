@@ -18,10 +18,11 @@ show() {
   "$@"
 }
 
-# Waits in silence until `kubectl get ARGS` prints a value at a JSONPath.
+# Waits in silence until `kubectl get ARGS` prints, at a JSONPath, what matches a pattern.
 await() {
   local path=$1 expected=$2 found deadline=$((SECONDS + 120))
-  until found=$(kubectl get "${@:3}" -o "jsonpath=$path" 2>&1) && [[ $found == "$expected" ]]; do
+  # shellcheck disable=SC2053
+  until found=$(kubectl get "${@:3}" -o "jsonpath=$path" 2>&1) && [[ $found == $expected ]]; do
     ((SECONDS < deadline)) ||
       fail "after 120 s, $path of '${*:3}' is '$found', not '$expected'. See $MUSTER_SANDBOX/logs"
     sleep 0.3
@@ -36,7 +37,7 @@ sandbox_dir() {
 choose_sandbox() {
   local dir name number=0
   sandbox_flags=()
-  while dir=$(sandbox_dir "${sandbox_flags[@]}") && [[ ! -e $dir/demo ]]; do
+  while dir=$(sandbox_dir "${sandbox_flags[@]}") && [[ ! -e $dir/state/demo ]]; do
     name=demo-$((++number))
     sandbox_flags=(--name "$name")
   done
@@ -59,7 +60,7 @@ task_demo() {
   show "$program" sandbox up "${sandbox_flags[@]}" "${sandbox_options[@]}"
   environment=$("$MUSTER_BIN" sandbox env "${sandbox_flags[@]}")
   eval "$environment"
-  touch "$MUSTER_SANDBOX/demo"
+  touch "$MUSTER_SANDBOX/state/demo"
 
   play
 

@@ -1,0 +1,17 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: small
+  namespace: batch-jobs
+  labels:
+    kueue.x-k8s.io/queue-name: sample-queue
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+      - name: main
+        image: busybox:1.37
+        command: [sleep, "15"]
+        resources:
+          requests: {cpu: 1, memory: 500Mi}

@@ -1,0 +1,17 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: third
+  namespace: batch-jobs
+  labels:
+    kueue.x-k8s.io/queue-name: sample-queue
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+      - name: main
+        image: busybox:1.37
+        command: [sleep, "3"]
+        resources:
+          requests: {cpu: 2, memory: 1Gi}

@@ -1,0 +1,18 @@
+# GPUs are given only as a limit, which counts as the request.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: train
+  namespace: batch-jobs
+  labels:
+    kueue.x-k8s.io/queue-name: gpu-queue
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+      - name: main
+        image: busybox:1.37
+        command: [sleep, "12"]
+        resources:
+          limits: {nvidia.com/gpu: 3}
