@@ -1,0 +1,1 @@
+"""What cluster tests share: the sandbox, kubectl, manifests and waiting."""

@@ -1,0 +1,62 @@
+"""`./dev demo` tells its story with real output, and leaves a sandbox that can be stopped."""
+
+import json
+import os
+import re
+
+import pytest
+
+from harness.sandbox import MUSTER, ROOT, Sandbox, run
+
+
+@pytest.fixture
+def play(tmp_path):
+    sandbox = Sandbox(tmp_path / "demo")
+    env = {**os.environ, "MUSTER_BIN": str(MUSTER), "MUSTER_SANDBOX": str(sandbox.dir)}
+
+    def shown(*story):
+        """Each command that the story shows, with what follows it."""
+        output = run(ROOT / "dev", "demo", *story, env=env, input="").stdout
+        assert all(each["running"] for each in sandbox.components().values())
+        return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", output, re.MULTILINE)
+
+    yield shown
+    sandbox.down()
+
+
+def test_the_queueing_story(play):
+    steps = play()
+
+    def outputs(command):
+        return [re.sub(" +", " ", text) for shown, text in steps if shown.startswith(command)]
+
+    assert outputs("kubectl get crds")[0].count(".kueue.x-k8s.io") == 11
+    assert outputs("kubectl get resourceflavors")[0].startswith("NAME AGE\non-demand")
+    assert outputs("kubectl get clusterqueues")[0].startswith(
+        "NAME COHORT PENDING WORKLOADS\nsample-jobs general 0"
+    )
+    assert outputs("kubectl get localqueues -A")[0].startswith(
+        "NAMESPACE NAME CLUSTERQUEUE PENDING WORKLOADS ADMITTED WORKLOADS\n"
+        "batch-jobs sample-queue sample-jobs 0 2"
+    )
+    no_flavor, both, third_waits, _, tune_waits, at_the_end = outputs("kubectl get workloads")
+    assert no_flavor.startswith("Inadmissible: ") and "on-demand" in no_flavor
+    assert both.startswith("NAME QUEUE RESERVED IN ADMITTED FINISHED AGE")
+    assert both.count("sample-queue sample-jobs True") == 2
+    assert re.search(r"job-third-\w+ sample-queue .*cpu", third_waits)
+    assert re.search(r"job-tune-\w+ gpu-queue .*nvidia.com/gpu", tune_waits)
+    assert at_the_end.count("True True") == 5
+    assert outputs("kubectl get jobs")[-1].count("Complete") == 5
+
+    busy, idle, gpus = outputs("kubectl get clusterqueue ")
+    assert busy.startswith("cpu: 3\nmemory: 1524Mi\n")
+    assert idle.startswith("cpu: 0\nmemory: 0\n")
+    assert gpus.startswith("nvidia.com/gpu: 0\n")
+    assert "sandbox env" in gpus and "sandbox down" in gpus
+
+
+def test_the_benchmark_reports_three_writes_per_job():
+    env = {**os.environ, "MUSTER_BIN": str(MUSTER)}
+    figures = json.loads(run(ROOT / "dev", "bench", "--jobs=40", "-ojson", env=env).stdout)
+    assert figures["muster"]["Workload and Job writes per Job"] == 3
+    assert figures["muster"]["Conflicts (% of all writes)"] < 1
