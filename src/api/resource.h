@@ -42,6 +42,8 @@ inline const Resource kNamespaces{"", "v1", "Namespace", "namespaces"};
 inline const Resource kNodes{"", "v1", "Node", "nodes"};
 inline const Resource kPods{"", "v1", "Pod", "pods", true};
 inline const Resource kSecrets{"", "v1", "Secret", "secrets", true};
+inline const Resource kCustomResourceDefinitions{
+    "apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"};
 inline const Resource kJobs{"batch", "v1", "Job", "jobs", true};
 inline const Resource kLeases{"coordination.k8s.io", "v1", "Lease", "leases", true};
 inline const Resource kPriorityClasses{"scheduling.k8s.io", "v1", "PriorityClass",

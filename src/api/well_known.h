@@ -50,4 +50,8 @@ inline constexpr const char* kAdmissionFieldManager = "kueue-admission";
 inline constexpr const char* kFieldManager = "kueue";
 inline constexpr const char* kJobFieldManager = "kueue-job-controller";
 
+// Where the API server calls muster.
+inline constexpr const char* kAdmissionPath = "/admit";
+inline constexpr const char* kConversionPath = "/convert";
+
 }  // namespace muster::api

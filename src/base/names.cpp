@@ -55,4 +55,18 @@ bool isLabelValue(std::string_view text) {
   return text.empty() || (text.size() <= kLongestLabel && isWord(text, isLetterOrDigit, "-_."));
 }
 
+std::vector<std::string_view> splitList(std::string_view text) {
+  std::vector<std::string_view> entries;
+  if (text.empty()) return entries;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(',', begin), text.size());
+    std::string_view entry = text.substr(begin, end - begin);
+    while (entry.starts_with(' ')) entry.remove_prefix(1);
+    while (entry.ends_with(' ')) entry.remove_suffix(1);
+    entries.push_back(entry);
+    begin = end + 1;
+  }
+  return entries;
+}
+
 }  // namespace muster

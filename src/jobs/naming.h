@@ -23,7 +23,4 @@ std::optional<std::int32_t> maximumExecutionTime(const api::ObjectMeta& metadata
 std::optional<std::int32_t> parseCount(std::string_view text);
 // The spellings of Go's strconv.ParseBool.
 std::optional<bool> parseFlag(std::string_view text);
-// The entries between commas, trimmed. Empty text has none.
-std::vector<std::string_view> splitList(std::string_view text);
-
 }  // namespace muster::jobs
