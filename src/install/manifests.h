@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/config.h"
+#include "api/resource.h"
+#include "base/json.h"
+#include "base/result.h"
+
+namespace muster::install {
+
+// In the configured namespace.
+inline constexpr const char* kServiceAccount = "kueue-controller-manager";
+
+struct Address {
+  std::string host;
+  std::uint16_t port = 0;
+};
+
+// HOST:PORT, where the host is a DNS name or an IPv4 address.
+Result<Address> parseAdvertisedAddress(std::string_view text);
+
+struct Options {
+  api::Config config = api::defaultConfig();
+  // The file that `config` came from, if any. It goes into the ConfigMap.
+  std::string configText;
+  // Where the API server reaches a muster outside the cluster. With it there is no Deployment.
+  std::optional<Address> advertise;
+  std::string image = "muster:latest";
+};
+
+struct Manifest {
+  api::Resource resource;
+  Json object;
+};
+
+// In the order in which they are applied. They hold no keys; a running muster makes any that lack.
+std::vector<Manifest> manifests(const Options& options);
+// The same as YAML documents, for --dry-run.
+std::string renderManifests(const Options& options);
+
+}  // namespace muster::install
