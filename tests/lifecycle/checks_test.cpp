@@ -1,0 +1,71 @@
+#include <gmock/gmock.h>
+
+#include "tests/lifecycle/life.h"
+
+namespace muster::test {
+namespace {
+
+std::vector<std::string> checkNames(Life& life) {
+  std::vector<std::string> names;
+  for (const auto& check : life.status().admissionChecks) names.push_back(check.name);
+  return names;
+}
+
+Life lifeWithChecks() {
+  Life life;
+  life.clusterQueue.spec.resourceGroups = {{.flavors = {{"spot"}, {"fixed"}}}};
+  life.clusterQueue.spec.admissionChecksStrategy.admissionChecks = {
+      {"all"}, {"both", {"spot", "fixed"}}, {"spot-only", {"spot"}}};
+  return life;
+}
+
+TEST(Checks, ApplyByFlavorOnceOneIsAssigned) {
+  Life life = lifeWithChecks();
+  life.step({.wait = {{"Pending", "no cpu"}}});
+  EXPECT_THAT(checkNames(life), testing::ElementsAre("all", "both"));
+  Life onFixed = life;
+  onFixed.reserve("fixed");
+  EXPECT_THAT(checkNames(onFixed), testing::ElementsAre("all", "both"));
+  life.reserve("spot");
+  EXPECT_THAT(checkNames(life), testing::ElementsAre("all", "both", "spot-only"));
+}
+
+TEST(Checks, AllMustBeReadyAndALaterOneLeavesTheAdmittedAlone) {
+  Life life = lifeWithChecks();
+  life.reserve();
+  for (auto index : {0U, 1U, 2U}) {
+    EXPECT_EQ(life["Admitted"], "absent");
+    life.status().admissionChecks[index].state = api::CheckState::Ready;
+    life.settle();
+  }
+  EXPECT_EQ(life["Admitted"], "True/Admitted");
+  life.clusterQueue.spec.admissionChecksStrategy.admissionChecks.push_back({"late"});
+  EXPECT_EQ(life.step(), Action::None);
+}
+
+TEST(Checks, ARetryEvictsWaitsForTheLatestAndGoesToTheBack) {
+  Life life = lifeWithChecks();
+  life.reserve();
+  auto& checks = life.status().admissionChecks;
+  checks[0] = {"all", api::CheckState::Retry, life.now, "", 30};
+  checks[1] = {"both", api::CheckState::Retry, life.now, "", 90};
+  checks[2] = {.name = "spot-only", .state = api::CheckState::Ready, .podSetUpdates = {{"main"}}};
+  life.step();
+  EXPECT_THAT(checks[2].podSetUpdates, testing::IsEmpty());
+  life.vacate();
+  EXPECT_EQ(life["Requeued"], "False/AdmissionCheck");
+  EXPECT_EQ(checks[0].state, api::CheckState::Pending);
+  EXPECT_EQ(checks[0].retryCount, 1);
+  EXPECT_EQ(lifecycle::queuedAt(life.workload, life.config), life.now);
+
+  life.pass(89);
+  life.settle();
+  EXPECT_FALSE(life.queues());
+  life.pass(1);
+  life.settle();
+  EXPECT_EQ(life["Requeued"], "True/BackoffFinished");
+  EXPECT_TRUE(life.queues());
+}
+
+}  // namespace
+}  // namespace muster::test
