@@ -12,7 +12,7 @@
 #include "api/queues.h"
 #include "api/workload.h"
 
-// Only api/ includes this.
+// The rules behind `validate`. The engine applies them again to objects that are already stored.
 namespace muster::api::validation {
 
 // A field of the object under test, and the list that takes its faults.

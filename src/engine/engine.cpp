@@ -1,0 +1,162 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+
+#include "engine/activity.h"
+#include "engine/explain.h"
+#include "engine/history.h"
+#include "engine/objects.h"
+#include "engine/rounds.h"
+#include "engine/workloads.h"
+
+namespace muster::engine {
+namespace {
+
+Options optionsOf(const api::Config& config) {
+  Options options{
+      .needs = {.partialAdmission = config.gate("PartialAdmission"),
+                .ignoreUndeclared = config.resources.quotaCheckStrategy ==
+                                    api::QuotaCheckStrategy::IgnoreUndeclared},
+      .blockAdmission = config.waitForPodsReady && config.waitForPodsReady->blockAdmission,
+      .fungibility = config.gate("FlavorFungibility"),
+      .cohortObjects = config.gate("HierarchicalCohorts"),
+      .reclaimablePods = config.gate("ReclaimablePods"),
+      .headsByPriority = config.gate("PrioritySortingWithinCohort"),
+      .nonBorrowersFirst = config.gate("FairSharingPrioritizeNonBorrowing"),
+      .reclaimWithinNominal = config.gate("FairSharingPreemptWithinNominal")};
+  if (config.gate("AdmissionFairSharing")) options.history = config.admissionFairSharing;
+  if (config.fairSharing) options.strategies = config.fairSharing->preemptionStrategies;
+  if (config.fairSharing && options.strategies.empty()) {
+    options.strategies = {api::PreemptionStrategy::LessThanOrEqualToFinalShare,
+                          api::PreemptionStrategy::LessThanInitialShare};
+  }
+  return options;
+}
+
+std::set<NodeId> rootsOf(const State& state, const std::set<NodeId>& nodes) {
+  std::set<NodeId> roots;
+  for (const NodeId id : nodes) roots.insert(state.ledger.node(id).root);
+  return roots;
+}
+
+bool isInLine(const State& state, WorkloadId id) {
+  return state.workloads[id].bucket != kNone || state.claims.contains(id);
+}
+
+// An edit to a tree changes the numbers in its waiting reasons, and who may preempt whom.
+void reviewTree(State& state, NodeId root) {
+  for (const NodeId queueId : state.ledger.node(root).queues) {
+    const Queue& queue = state.queues[queueId];
+    for (const Seat& seat : queue.seats) state.workloads[seat.workload].evicted.clear();
+    for (const LocalId local : queue.locals) {
+      for (const Place& place : state.locals[local].waiting) {
+        state.workloads[place.workload].evicted.clear();
+        if (isInLine(state, place.workload)) state.unexplained.insert(place.workload);
+      }
+    }
+  }
+  state.woken.insert(root);
+}
+
+// Returns those that joined a line.
+std::vector<WorkloadId> fileNewcomers(State& state, Decisions& decisions) {
+  std::vector<WorkloadId> joined;
+  for (const WorkloadId id : std::exchange(state.unfiled, {})) {
+    std::optional<WaitingReason> refusal = refusalOf(state, state.workloads[id]);
+    if (!refusal) {
+      enterLine(state, id);
+      state.unexplained.insert(id);
+      joined.push_back(id);
+      continue;
+    }
+    auto& shared = state.locals[state.workloads[id].local].refusal;
+    if (!shared || *shared != *refusal)
+      shared = std::make_shared<const WaitingReason>(std::move(*refusal));
+    tell(state, id, shared, decisions);
+  }
+  return joined;
+}
+
+// In a tree where nothing else has changed, only a newcomer can have anything to do.
+bool disturbs(State& state, WorkloadId id, Time now) {
+  const Workload& workload = state.workloads[id];
+  const Bucket& bucket = state.buckets[workload.bucket];
+  const Queue& queue = state.queues[bucket.key.queue];
+  if (state.victimsLeaving.contains(workload.identity->uid)) return true;
+  if (queue.strict()) return queue.lines.at(bucket.key.line).front().workload == id;
+  return bucket.members.begin()->workload == id &&
+         planFor(state, bucket.key.queue, id, *bucket.need, now).acts();
+}
+
+std::vector<NodeId> treesToVisit(State& state, const std::vector<WorkloadId>& newcomers, Time now) {
+  std::erase_if(state.alarms, [&](const auto& alarm) {
+    if (alarm.second <= now) state.woken.insert(alarm.first);
+    return alarm.second <= now;
+  });
+  if (!state.blocked()) state.woken.merge(std::exchange(state.parked, {}));
+  std::set<NodeId> roots = rootsOf(state, std::exchange(state.woken, {}));
+  for (const WorkloadId id : newcomers) {
+    const NodeId root = state.ledger.node(state.locals[state.workloads[id].local].queue).root;
+    if (!roots.contains(root) && disturbs(state, id, now)) roots.insert(root);
+  }
+  // Under blockAdmission only one tree can admit, so they take turns.
+  std::vector<NodeId> order(roots.begin(), roots.end());
+  std::ranges::sort(order, {}, [&](NodeId root) {
+    const Ledger::Node& node = state.ledger.node(root);
+    return std::tie(state.queues[root].lastAdmission, node.name, node.isQueue);
+  });
+  return order;
+}
+
+std::optional<Time> nextAlarm(const State& state) {
+  std::optional<Time> next = state.nextSample;
+  for (const auto& [queue, time] : state.alarms) next = std::min(next.value_or(time), time);
+  return next;
+}
+
+}  // namespace
+
+Engine::Engine(const api::Config& config) : state_(std::make_unique<State>()) {
+  state_->options = optionsOf(config);
+}
+
+Engine::Engine(const Engine& other) : state_(std::make_unique<State>(*other.state_)) {}
+Engine::Engine(Engine&& other) noexcept = default;
+Engine::~Engine() = default;
+
+Engine& Engine::operator=(Engine other) noexcept {
+  state_ = std::move(other.state_);
+  return *this;
+}
+
+bool Engine::hasWork() const {
+  const State& state = *state_;
+  return state.objectsChanged || !state.reshaped.empty() || !state.woken.empty() ||
+         !state.unfiled.empty() || state.historyUnstarted ||
+         (!state.blocked() && !(state.parked.empty() && state.toldBlocked.empty()));
+}
+
+Decisions Engine::schedule(Time now) {
+  State& state = *state_;
+  ++state.pass;
+  catchUp(state);
+  sampleHistory(state, now);
+  for (const NodeId root : rootsOf(state, std::exchange(state.reshaped, {})))
+    reviewTree(state, root);
+
+  Decisions decisions;
+  Actions actions(state, now);
+  for (const NodeId root : treesToVisit(state, fileNewcomers(state, decisions), now)) {
+    playRounds(state, root, actions, now);
+  }
+  actions.finish(decisions);
+
+  if (!state.blocked()) state.unexplained.merge(std::exchange(state.toldBlocked, {}));
+  for (const WorkloadId id : std::exchange(state.unexplained, {})) {
+    if (isInLine(state, id)) explain(state, id, decisions);
+  }
+  decisions.lookAgain = nextAlarm(state);
+  return decisions;
+}
+
+}  // namespace muster::engine

@@ -1,0 +1,122 @@
+#include "engine/nominee.h"
+
+#include <algorithm>
+
+namespace muster::engine {
+namespace {
+
+double scoreOf(const State& state, LocalId line) {
+  return line == kNone ? 0 : state.locals[line].history.score;
+}
+
+const Need& needAt(const State& state, const Place& place) {
+  return *state.buckets[state.workloads[place.workload].bucket].need;
+}
+
+Nomination nominateHead(State& state, NodeId id, Time now) {
+  const Queue& queue = state.queues[id];
+  const Place& head = headOf(state, id);
+  const bool behindClaim = std::ranges::any_of(queue.claimants, [&](WorkloadId claimant) {
+    return state.ordersByUsage(id) || state.workloads[claimant].place < head;
+  });
+  if (behindClaim) return {};
+  Plan plan = planFor(state, id, head.workload, needAt(state, head), now);
+  if (state.workloads[head.workload].cause == Cause::Behind)
+    state.unexplained.insert(head.workload);
+  // A queue that can take its quota back from anyone has no need to withhold it.
+  const bool withholds = plan.outlook == Outlook::NoVictims &&
+                         queue.spec().preemption.reclaimWithinCohort != api::PreemptionPolicy::Any;
+  if (!plan.acts() && !withholds) return {};
+  return {Nominee{id, head, std::move(plan)}};
+}
+
+Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, Time now) {
+  const Queue& queue = state.queues[id];
+  Nomination result{.untilRelease = !preempts(queue)};
+  Reach reach(state, id, topShares);
+  double bestScore = 0;
+  for (const auto& [local, line] : queue.lines) {
+    const double score = scoreOf(state, local);
+    if (result.nominee && score > bestScore) continue;
+    line.find(reach, [&](const Place& place) {
+      if (result.nominee && score == bestScore && result.nominee->place < place) return true;
+      const Need& need = needAt(state, place);
+      Plan plan = planFor(state, id, place.workload, need, now);
+      // With less room, an early pod set may take another flavor and leave this one to a later.
+      if (need.parts.size() > 1) result.untilRelease = false;
+      if (!plan.acts()) return false;
+      result.nominee = {id, place, std::move(plan)};
+      bestScore = score;
+      return true;
+    });
+  }
+  return result;
+}
+
+bool goesFirstOnTie(const Options& options, const Place& a, const Place& b) {
+  return options.headsByPriority ? a < b : a.olderThan(b);
+}
+
+// Each cohort sends up the nominee of the child that would have the least if it were admitted.
+class Tournament {
+ public:
+  Tournament(const State& state, std::vector<Nominee>& nominees)
+      : state_(state), next_(nominees.data()), end_(next_ + nominees.size()) {}
+
+  Nominee* winnerIn(NodeId id) {
+    if (next_ != end_ && next_->queue == id) return next_++;
+    Nominee* winner = nullptr;
+    Standing best;
+    for (const NodeId child : state_.ledger.node(id).children) {
+      if (next_ == end_) break;
+      Nominee* rival = winnerIn(child);
+      if (rival == nullptr) continue;
+      const Standing standing =
+          state_.ledger.standingWith(rival->queue, rival->plan.assignment.usage, child);
+      if (winner != nullptr && !beats(standing, rival->place, best, winner->place)) continue;
+      winner = rival;
+      best = standing;
+    }
+    return winner;
+  }
+
+ private:
+  bool beats(const Standing& a, const Place& placeA, const Standing& b, const Place& placeB) const {
+    if (state_.options.nonBorrowersFirst && a.borrows != b.borrows) return b.borrows;
+    if (a.share != b.share) return a.share < b.share;
+    return goesFirstOnTie(state_.options, placeA, placeB);
+  }
+
+  const State& state_;
+  Nominee* next_;
+  Nominee* end_;
+};
+
+}  // namespace
+
+const Place& headOf(const State& state, NodeId queue) {
+  return std::ranges::min_element(state.queues[queue].lines,
+                                  [&](const auto& a, const auto& b) {
+                                    const double scoreA = scoreOf(state, a.first);
+                                    const double scoreB = scoreOf(state, b.first);
+                                    return scoreA != scoreB ? scoreA < scoreB
+                                                            : a.second.front() < b.second.front();
+                                  })
+      ->second.front();
+}
+
+Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now) {
+  return state.queues[queue].strict() ? nominateHead(state, queue, now)
+                                      : nominateFirstThatActs(state, queue, topShares, now);
+}
+
+Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees) {
+  if (nominees.size() == 1) return nominees.front();
+  if (state.options.fairSharing()) return *Tournament(state, nominees).winnerIn(root);
+  return *std::ranges::min_element(nominees, [&](const Nominee& a, const Nominee& b) {
+    if (a.plan.borrowLevel != b.plan.borrowLevel) return a.plan.borrowLevel < b.plan.borrowLevel;
+    return goesFirstOnTie(state.options, a.place, b.place);
+  });
+}
+
+}  // namespace muster::engine

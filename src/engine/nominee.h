@@ -1,0 +1,30 @@
+#pragma once
+
+#include "engine/planner.h"
+#include "engine/reach.h"
+
+namespace muster::engine {
+
+// The Workload that a queue puts forward. If its plan does not act, it is a StrictFIFO head that
+// withholds its request from those after it.
+struct Nominee {
+  NodeId queue = kNone;
+  Place place;
+  Plan plan;
+};
+
+struct Nomination {
+  std::optional<Nominee> nominee;
+  // Without a nominee: there will be none until some usage falls.
+  bool untilRelease = false;
+};
+
+// The queue must be active, with a line.
+Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now);
+// The first in line, which in a StrictFIFO queue holds up the rest.
+const Place& headOf(const State& state, NodeId queue);
+
+// Who goes first. The nominees are those of one tree, in the order of its queues.
+Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees);
+
+}  // namespace muster::engine

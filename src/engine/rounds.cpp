@@ -1,0 +1,117 @@
+#include "engine/rounds.h"
+
+#include <algorithm>
+
+#include "engine/nominee.h"
+
+namespace muster::engine {
+namespace {
+
+class Rounds {
+ public:
+  Rounds(State& state, NodeId root, Actions& actions, Time now)
+      : state_(state), root_(root), actions_(actions), now_(now) {
+    const std::vector<NodeId>& queues = state.ledger.node(root).queues;
+    players_.reserve(queues.size());
+    for (const NodeId queue : queues) players_.push_back({queue});
+  }
+
+  // Returns whether another round may do more.
+  bool play() {
+    bool acted = false;
+    for (Player& player : players_) player.hadTurn = false;
+    while (gatherNominees()) {
+      Nominee& first = firstOf(state_, root_, nominees_);
+      std::ranges::find(players_, first.queue, &Player::queue)->hadTurn = true;
+      if (first.plan.outlook == Outlook::Fit && state_.blocked()) {
+        actions_.park(first.queue, first.place.workload);
+        acted = false;
+        break;
+      }
+      acted |= first.plan.acts();
+      takeTurn(first);
+    }
+    for (const auto& [queue, usage] : withheld_) state_.ledger.charge(queue, usage, Kept, -1);
+    if (!withheld_.empty()) nextStep();
+    withheld_.clear();
+    return acted;
+  }
+
+ private:
+  static constexpr std::uint64_t kUntilRelease = ~std::uint64_t{0};
+
+  struct Player {
+    NodeId queue = kNone;
+    bool hadTurn = false;
+    // The last step at which it is known to have no nominee.
+    std::uint64_t idleThrough = 0;
+  };
+
+  // Returns whether any of them can act.
+  bool gatherNominees() {
+    nominees_.clear();
+    for (Player& player : players_) {
+      if (player.hadTurn || player.idleThrough >= step_) continue;
+      if (state_.queues[player.queue].lines.empty()) continue;
+      Nomination nomination = nominate(state_, player.queue, topShares_, now_);
+      if (nomination.nominee) {
+        nominees_.push_back(std::move(*nomination.nominee));
+      } else {
+        player.idleThrough = nomination.untilRelease && withheld_.empty() ? kUntilRelease : step_;
+      }
+    }
+    return std::ranges::any_of(nominees_, [](const Nominee& each) { return each.plan.acts(); });
+  }
+
+  void takeTurn(Nominee& nominee) {
+    if (!nominee.plan.acts()) {
+      withhold(nominee);
+    } else {
+      if (nominee.plan.outlook != Outlook::Fit) {
+        for (Player& player : players_) player.idleThrough = 0;
+      }
+      actions_.carryOut(nominee.place.workload, std::move(nominee.plan));
+    }
+    nextStep();
+  }
+
+  // No more than the queue itself could go on to use.
+  void withhold(const Nominee& nominee) {
+    Usage usage;
+    for (Charge charge : nominee.plan.assignment.usage) {
+      const Ledger::Cell& cell = state_.ledger.node(nominee.queue).cells[charge.cell];
+      const Amount limit = cell.quota + (nominee.plan.borrowLevel > 0 ? cell.limits.borrowing : 0);
+      charge.amount = std::clamp<Amount>(limit - cell.used[Promised], 0, charge.amount);
+      addCharge(usage, charge);
+    }
+    state_.ledger.charge(nominee.queue, usage, Kept, +1);
+    withheld_.emplace_back(nominee.queue, std::move(usage));
+  }
+
+  void nextStep() {
+    ++step_;
+    topShares_.clear();
+  }
+
+  State& state_;
+  NodeId root_;
+  Actions& actions_;
+  Time now_;
+  std::vector<Player> players_;
+  std::vector<Nominee> nominees_;
+  std::vector<std::pair<NodeId, Usage>> withheld_;
+  TopShares topShares_;
+  // Rises with each change to the ledger.
+  std::uint64_t step_ = 1;
+};
+
+}  // namespace
+
+void playRounds(State& state, NodeId root, Actions& actions, Time now) {
+  actions.settleClaims(root);
+  Rounds rounds(state, root, actions, now);
+  while (rounds.play()) {
+  }
+}
+
+}  // namespace muster::engine

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <vector>
+
+#include "engine/state.h"
+
+namespace muster::engine {
+
+namespace reasons {
+inline constexpr const char* kInClusterQueue = "InClusterQueue";
+inline constexpr const char* kReclamation = "InCohortReclamation";
+inline constexpr const char* kFairSharing = "InCohortFairSharing";
+inline constexpr const char* kWhileBorrowing = "InCohortReclaimWhileBorrowing";
+}  // namespace reasons
+
+struct Victim {
+  WorkloadId workload = kNone;
+  const char* reason = nullptr;
+};
+
+// Whether the policy lets the first Workload preempt the second.
+bool outranks(api::PreemptionPolicy policy, const Place& preemptor, const Place& other);
+
+// One search for victims. It tries them out on the promised book, and leaves that as it found it.
+// Candidates are read on demand, so the cost follows the victims and not the size of the cluster.
+class Search {
+ public:
+  // The contested pairs are those in which the usage does not fit `view`.
+  Search(State& state, NodeId queue, WorkloadId preemptor, const Usage& usage, View view, Time now);
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+  ~Search() { startOver(); }
+
+  State& state() const { return state_; }
+  Ledger& ledger() const { return state_.ledger; }
+  NodeId queue() const { return queue_; }
+  const Place& preemptor() const { return preemptor_.place; }
+  const api::Preemption& policy() const { return state_.queues[queue_].spec().preemption; }
+  const Usage& usage() const { return usage_; }
+  const Usage& contested() const { return contested_; }
+  const std::vector<Victim>& victims() const { return victims_; }
+
+  // Whether the node exceeds its quota in a contested pair.
+  bool borrows(NodeId node) const;
+  bool usesContested(WorkloadId id) const;
+  bool fits(bool mayBorrow) const;
+
+  // The queue's next candidate, or null.
+  const Seat* peek(NodeId queue);
+  // Both move on from the candidate that `peek` gave.
+  void pass(NodeId queue);
+  void take(NodeId queue, const char* reason);
+  void untakeLast();
+  // Offers again the candidates that were passed.
+  void rewind();
+  // Also gives back every victim.
+  void startOver();
+  void exclude(WorkloadId id) { excluded_.insert(id); }
+
+  // Gives back, last first, each victim without which the usage still fits. Returns those.
+  std::vector<WorkloadId> spare(bool mayBorrow);
+
+ private:
+  struct Cursor {
+    std::size_t next = 0;
+    // The seat at `next` is known to be a candidate.
+    bool checked = false;
+    // Under admission fair sharing, the seats in another order.
+    std::vector<Seat> byUsage;
+  };
+
+  Cursor& cursorOf(NodeId queue);
+  const std::vector<Seat>& seatsOf(NodeId queue, const Cursor& cursor) const;
+  bool isCandidate(NodeId queue, WorkloadId id);
+  void lift(WorkloadId id, int sign);
+
+  State& state_;
+  NodeId queue_;
+  const Workload& preemptor_;
+  const Usage& usage_;
+  Time now_;
+  Usage contested_;
+  std::vector<Victim> victims_;
+  boost::unordered_flat_map<NodeId, Cursor> cursors_;
+  boost::unordered_flat_set<WorkloadId> taken_;
+  boost::unordered_flat_set<WorkloadId> excluded_;
+};
+
+// Each leaves a minimal set of victims taken and returns true, or finds that there is none.
+bool findClassicalVictims(Search& search);
+bool findFairVictims(Search& search);
+
+}  // namespace muster::engine

@@ -1,0 +1,281 @@
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/checks.h"
+#include "api/config.h"
+#include "api/queues.h"
+#include "engine/ledger.h"
+#include "engine/line.h"
+#include "engine/need.h"
+#include "engine/types.h"
+
+// Everything that the engine knows. Records name each other by id, and whatever a pointer leads to
+// is immutable and shared, so a plain copy is a second engine.
+namespace muster::engine {
+
+using LocalId = std::uint32_t;
+using ShapeId = std::uint32_t;
+using BucketId = std::uint32_t;
+using HoldingId = std::uint32_t;
+
+struct Options {
+  // Fair sharing is off if there is none.
+  std::vector<api::PreemptionStrategy> strategies;
+  std::optional<api::AdmissionFairSharingConfig> history;
+  NeedRules needs;
+  bool blockAdmission = false;
+  bool fungibility = true;
+  bool cohortObjects = true;
+  bool reclaimablePods = true;
+  bool headsByPriority = true;
+  bool nonBorrowersFirst = true;
+  bool reclaimWithinNominal = true;
+
+  bool fairSharing() const { return !strategies.empty(); }
+};
+
+// A demand that equal Workloads share.
+struct Shape {
+  std::shared_ptr<const Demand> demand;
+  std::size_t hash = 0;
+  std::size_t users = 0;
+};
+
+// Quota that a Workload holds.
+struct Holding {
+  NodeId queue = kNone;
+  Usage usage;
+  Time reservedAt;
+  std::optional<Time> admittedAt;
+  bool podsReady = false;
+  bool leaving = false;
+  Uid preemptor;
+  // It weighs on its LocalQueue's usage as a pending penalty.
+  bool penalty = false;
+  // The call of `schedule` that made it, if any did.
+  std::uint64_t pass = 0;
+};
+
+// Quota that is kept for a waiting Workload until those that are leaving have gone.
+struct Claim {
+  NodeId queue = kNone;
+  std::shared_ptr<const Need> need;
+  Assignment assignment;
+  std::uint64_t serial = 0;
+};
+
+// The kind of the last waiting reason, for those kinds that lapse while the Workload still waits.
+enum class Cause : std::uint8_t { Lasting, Behind, Blocked };
+
+struct Workload {
+  struct Identity {
+    Key key;
+    Uid uid;
+  };
+
+  std::shared_ptr<const Identity> identity;
+  Place place;
+  // Rises with each Workload or claim that is added.
+  std::uint64_t serial = 0;
+  LocalId local = kNone;
+  ShapeId shape = kNone;
+  // A waiting Workload has no holding. It is then in a bucket, has a claim, or is out of line.
+  HoldingId holding = kNone;
+  BucketId bucket = kNone;
+  std::optional<std::int32_t> maximumExecutionTimeSeconds;
+  bool held = false;
+  Cause cause = Cause::Lasting;
+  std::string priorityClass;
+  std::shared_ptr<const WaitingReason> why;
+  // The serials of its victims. It takes none of them twice unless something from outside has
+  // intervened, which bounds the evictions of any fixed set of Workloads.
+  std::vector<std::uint64_t> evicted;
+  // The state's serial at its last preemption.
+  std::uint64_t evictedAt = 0;
+};
+
+// Waiting Workloads that would all get the same answer, so that only the first is asked.
+struct Bucket {
+  struct Key {
+    NodeId queue = kNone;
+    // Set under admission fair sharing.
+    LocalId line = kNone;
+    ShapeId shape = kNone;
+    std::int32_t priority = 0;
+    // Set for a Workload that remembers victims.
+    WorkloadId alone = kNone;
+
+    auto operator<=>(const Key&) const = default;
+  };
+
+  Key key;
+  std::shared_ptr<const Need> need;
+  std::set<Place> members;
+  // Why they do not fit, as of the call `explainedIn`. Null if they do.
+  std::shared_ptr<const WaitingReason> shortage;
+  std::uint64_t explainedIn = 0;
+};
+
+// A running Workload's place among victims: lowest priority first, then latest reservation.
+struct Seat : Place {
+  bool operator<(const Seat& other) const {
+    if (priority != other.priority) return priority < other.priority;
+    if (time == other.time && arrival == other.arrival) return olderThan(other);
+    return other.olderThan(*this);
+  }
+};
+
+// The reason and message of an Active condition.
+struct Activity {
+  std::string reason;
+  std::string message;
+
+  bool active() const { return reason == "Ready"; }
+  bool operator==(const Activity&) const = default;
+};
+
+struct Counts {
+  std::int32_t reserving = 0;
+  std::int32_t admitted = 0;
+  boost::container::flat_map<PairId, Amount> admittedUsage;
+};
+
+struct QueueObject {
+  api::ClusterQueueSpec spec;
+  api::QueueRules rules;
+  bool terminating = false;
+  std::string problem;
+
+  bool operator==(const QueueObject&) const = default;
+};
+
+// A ClusterQueue. There is also a record for one that is only named.
+struct Queue {
+  std::shared_ptr<const QueueObject> object;
+  // Null unless it is active.
+  std::shared_ptr<const Groups> groups;
+  // One for each LocalQueue under admission fair sharing, else one in all. None is empty.
+  boost::container::flat_map<LocalId, Line> lines;
+  std::set<WorkloadId> claimants;
+  // Those that hold quota and are not leaving, in order, and their usage by priority and cell.
+  std::vector<Seat> seats;
+  boost::container::flat_map<std::pair<std::int32_t, CellId>, Amount> seatedUsage;
+  std::set<WorkloadId> leavers;
+  std::set<LocalId> locals;
+  Activity activity;
+  Counts counts;
+  // For a root of either kind, the last call of `schedule` that admitted in its tree.
+  std::uint64_t lastAdmission = 0;
+
+  const api::ClusterQueueSpec& spec() const { return object->spec; }
+  bool strict() const { return spec().queueingStrategy == api::QueueingStrategy::StrictFIFO; }
+};
+
+struct Cohort {
+  NodeId node = kNone;
+  // Absent for a cohort that is only named.
+  std::optional<api::CohortSpec> spec;
+  std::string problem;
+};
+
+// What admission fair sharing remembers of a LocalQueue.
+struct History {
+  // In cores, bytes and so on.
+  boost::container::flat_map<std::string, double> consumed;
+  std::optional<Time> lastUpdate;
+  boost::container::flat_map<PairId, Amount> penalized;
+  // The weighted sum by which LocalQueues are ordered.
+  double score = 0;
+};
+
+// A LocalQueue. There is also a record for one that is only named.
+struct Local {
+  Key key;
+  std::optional<api::LocalQueueSpec> spec;
+  std::string problem;
+  NodeId queue = kNone;
+  std::set<Place> waiting;
+  // Those of the waiting that are in a bucket.
+  std::int32_t inLine = 0;
+  boost::container::flat_map<std::string, Amount> requested;
+  Counts counts;
+  boost::container::flat_map<PairId, Amount> reservedUsage;
+  History history;
+  // Shared with the next Workload that is refused in the same words.
+  std::shared_ptr<const WaitingReason> refusal;
+};
+
+struct Check {
+  std::string controller;
+  bool active = false;
+
+  bool operator==(const Check&) const = default;
+};
+
+struct State {
+  Options options;
+  Ledger ledger;
+
+  std::map<std::string, std::shared_ptr<const api::ResourceFlavor>> flavors;
+  std::map<std::string, Check> checks;
+  std::set<std::string> topologies;
+  std::map<std::string, StringMap> namespaces;
+  std::map<std::string, Cohort> cohorts;
+  std::map<std::string, NodeId> queueIds;
+  // By node. A cohort's entry is blank.
+  std::vector<Queue> queues;
+  std::map<Key, LocalId> localIds;
+  Pool<Local> locals;
+
+  Pool<Workload> workloads;
+  boost::unordered_flat_map<Key, WorkloadId, std::hash<Key>> workloadIds;
+  boost::unordered_flat_map<std::string_view, WorkloadId, std::hash<std::string_view>> idsByUid;
+  Pool<Shape> shapes;
+  std::multimap<std::size_t, ShapeId> shapeIds;
+  Pool<Bucket> buckets;
+  std::map<Bucket::Key, BucketId> bucketIds;
+  Pool<Holding> holdings;
+  std::map<WorkloadId, Claim> claims;
+  // For each preemptor, how many of its victims are still leaving.
+  std::map<Uid, Amount> victimsLeaving;
+  // Holdings whose pods are not ready.
+  std::int64_t unready = 0;
+  std::uint64_t serial = 0;
+  std::uint64_t pass = 0;
+
+  // Work for `catchUp`.
+  bool objectsChanged = false;
+  std::set<NodeId> editedNodes;
+  // Work for `schedule`. A node stands for its whole tree.
+  std::set<NodeId> reshaped;
+  std::set<NodeId> woken;
+  std::set<WorkloadId> unfiled;
+  std::set<WorkloadId> unexplained;
+  // Trees and Workloads that blockAdmission has held up.
+  std::set<NodeId> parked;
+  std::set<WorkloadId> toldBlocked;
+  // When a Workload that a queue wanted as a victim loses its protection.
+  std::map<NodeId, Time> alarms;
+  std::optional<Time> nextSample;
+  bool historyUnstarted = false;
+  // Work for `takeChangedQueues`.
+  std::set<NodeId> changedNodes;
+  std::set<LocalId> changedLocals;
+
+  bool blocked() const { return options.blockAdmission && unready > 0; }
+  // Whether admission fair sharing orders the queue.
+  bool ordersByUsage(NodeId id) const {
+    return options.history && id != kNone && queues[id].object &&
+           queues[id].spec().admissionScope.admissionMode ==
+               api::AdmissionMode::UsageBasedAdmissionFairSharing;
+  }
+};
+
+}  // namespace muster::engine
