@@ -52,6 +52,6 @@ inline constexpr const char* kJobFieldManager = "kueue-job-controller";
 
 // Where the API server calls muster.
 inline constexpr const char* kAdmissionPath = "/admit";
-inline constexpr const char* kConversionPath = "/convert";
+inline constexpr const char* kConversionPath = "/conversion";
 
 }  // namespace muster::api

@@ -22,6 +22,7 @@ class Router {
 };
 
 // A failure as a Kubernetes Status, whose message clients show.
+Json failureStatus(int code, std::string_view reason, std::string_view message);
 net::ServerResponse failure(int code, std::string_view reason, std::string_view message);
 
 }  // namespace muster::endpoints

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "api/config.h"
 #include "install/mender.h"
@@ -19,8 +18,8 @@ class CertificateKeeper {
   CertificateKeeper(net::Scheduler& scheduler, kube::ApiServer& server, api::Config config,
                     Listener serve);
 
-  // `gaveUp` is called in place of `serve` if the first attempt fails in a way that waiting will
-  // not mend, such as muster not being installed. Other failures are logged and tried again.
+  // `gaveUp` is called if no first certificate can be had and waiting will not help, as when muster
+  // is not installed. Other failures are logged and tried again.
   void start(std::function<void(const Error&)> gaveUp);
 
  private:

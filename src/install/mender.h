@@ -18,6 +18,8 @@ class Mender {
   // Gets the last reply, which on success holds the object.
   using Done = std::function<void(const kube::Reply&)>;
 
+  static constexpr int kMostConflicts = 8;
+
   explicit Mender(kube::ApiServer& server) : server_(server) {}
 
   // Replaces any work in flight.

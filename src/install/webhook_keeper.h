@@ -1,23 +1,16 @@
 #pragma once
 
-#include <optional>
 #include <set>
 #include <string>
 
 #include "install/mender.h"
+#include "install/webhook_configuration.h"
 
 namespace muster::install {
 
-// The parts of the webhook configuration that only a running muster knows.
-struct WebhookFacts {
-  // Empty while unknown.
-  std::string ownUser;
-  // The namespaces that have a LocalQueue named `default`. Absent while unknown.
-  std::optional<std::set<std::string, std::less<>>> defaultQueueNamespaces;
-};
-
-// Keeps those parts current. Every replica runs one. It writes when its facts change and otherwise
-// looks on a timer, so replicas that disagree cannot drive each other into a loop.
+// Keeps the WebhookFacts in the cluster current. Every replica runs one. It writes when its facts
+// change and otherwise looks on a timer, so replicas that disagree cannot drive each other into a
+// loop.
 class WebhookKeeper {
  public:
   WebhookKeeper(net::Scheduler& scheduler, kube::ApiServer& server);

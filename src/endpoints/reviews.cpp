@@ -1,0 +1,133 @@
+#include "endpoints/reviews.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "api/conversion.h"
+#include "api/review.h"
+#include "api/well_known.h"
+#include "base/encoding.h"
+#include "base/patch.h"
+#include "endpoints/router.h"
+#include "jobs/admission.h"
+#include "jobs/registry.h"
+
+namespace muster::endpoints {
+namespace {
+
+constexpr std::size_t kMostRefusals = 10;
+
+jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config& config) {
+  const Json& old = at(request, "oldObject");
+  api::Change change = old.is_null() ? api::Change::Create : api::Change::Update;
+  if (asText(at(request, "subResource")) == "status") change = api::Change::UpdateStatus;
+  api::applyDefaults(object, change, config);
+  const api::Findings findings = api::validate(object, old, change);
+  jobs::Verdict verdict;
+  for (const api::FieldError& error : findings.errors) verdict.refusals.push_back(error.text());
+  for (const api::FieldError& field : findings.unsupported) {
+    verdict.warnings.push_back(fmt::format("{} has no effect: {}", field.path, field.reason));
+  }
+  return verdict;
+}
+
+// Absent if the answer depends on LocalQueues that have not been listed.
+std::optional<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
+                                       const controllers::DefaultQueueNamespaces* defaultQueues) {
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    if (adapter->resource().group != asText(at(request, "resource", "group")) ||
+        adapter->resource().plural != asText(at(request, "resource", "resource"))) {
+      continue;
+    }
+    const bool labelled =
+        !asText(at(object, "metadata", "labels", api::labels::kQueueName)).empty();
+    if (!labelled && defaultQueues == nullptr) return std::nullopt;
+    const Json& old = at(request, "oldObject");
+    const bool hasDefault =
+        defaultQueues != nullptr && defaultQueues->contains(asText(at(request, "namespace")));
+    return jobs::review(*adapter, object, old.is_null() ? nullptr : &old,
+                        {.config = config, .namespaceHasDefaultQueue = hasDefault});
+  }
+  return jobs::Verdict();
+}
+
+std::string joinRefusals(const std::vector<std::string>& refusals) {
+  std::string text = refusals.front();
+  for (std::size_t i = 1; i < std::min(refusals.size(), kMostRefusals); ++i) {
+    text += "; " + refusals[i];
+  }
+  if (refusals.size() <= kMostRefusals) return text;
+  return fmt::format("{}; and {} more", text, refusals.size() - kMostRefusals);
+}
+
+JsonObject admissionResponse(const jobs::Verdict& verdict, const Json& before, const Json& after) {
+  JsonObject response{{"allowed", verdict.refusals.empty()}};
+  if (!verdict.warnings.empty()) {
+    response["warnings"] = JsonArray(verdict.warnings.begin(), verdict.warnings.end());
+  }
+  if (!verdict.refusals.empty()) {
+    response["status"] = failureStatus(403, "Forbidden", joinRefusals(verdict.refusals));
+  } else if (JsonArray patch = jsonPatchBetween(before, after); !patch.empty()) {
+    response["patchType"] = "JSONPatch";
+    response["patch"] = encodeBase64(serialize(std::move(patch)));
+  }
+  return response;
+}
+
+bool isReview(const Json& review, std::string_view kind) {
+  return asText(at(review, "kind")) == kind && at(review, "request", "uid").is_string();
+}
+
+net::ServerResponse notAReview(std::string_view kind) {
+  return failure(400, "BadRequest", fmt::format("the body must be a {} with a request", kind));
+}
+
+net::ServerResponse reviewReply(const Json& review, JsonObject response) {
+  response["uid"] = at(review, "request", "uid");
+  JsonObject reply{{"apiVersion", at(review, "apiVersion")}, {"kind", at(review, "kind")}};
+  reply["response"] = std::move(response);
+  return {.body = serialize(std::move(reply))};
+}
+
+}  // namespace
+
+net::ServerResponse answerAdmissionReview(
+    const Json& review, const api::Config& config,
+    const controllers::DefaultQueueNamespaces* defaultQueues) {
+  if (!isReview(review, "AdmissionReview")) return notAReview("AdmissionReview");
+  const Json& request = at(review, "request");
+  const Json& given = at(request, "object");
+  if (!given.is_object()) return reviewReply(review, {{"allowed", true}});
+
+  Json object = given;
+  const bool ownKind = asText(at(request, "resource", "group")) == api::kWorkloads.group;
+  const std::optional<jobs::Verdict> verdict =
+      ownKind ? reviewOwnKind(request, object, config)
+              : reviewJob(request, object, config, defaultQueues);
+  // A failed call, unlike a refusal, leaves the outcome to the webhook's failure policy.
+  if (!verdict) {
+    return failure(503, "ServiceUnavailable",
+                   "muster is starting and has not listed the LocalQueues; try again shortly");
+  }
+  return reviewReply(review, admissionResponse(*verdict, given, object));
+}
+
+net::ServerResponse answerConversionReview(Json review) {
+  if (!isReview(review, "ConversionReview") || !at(review, "request", "objects").is_array()) {
+    return notAReview("ConversionReview");
+  }
+  JsonArray objects = std::move(ensure(review, "request", "objects").get_array());
+  JsonObject response{{"result", JsonObject{{"status", "Success"}}}};
+  for (Json& object : objects) {
+    const auto converted = api::convert(object, asText(at(review, "request", "desiredAPIVersion")));
+    if (converted) continue;
+    response["result"] = failureStatus(400, "BadRequest", converted.error().message);
+    return reviewReply(review, std::move(response));
+  }
+  response["convertedObjects"] = std::move(objects);
+  return reviewReply(review, std::move(response));
+}
+
+}  // namespace muster::endpoints

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "api/config.h"
+#include "controllers/published.h"
+#include "net/tls_server.h"
+
+// The answers to the API server's reviews, as pure functions.
+namespace muster::endpoints {
+
+// `defaultQueues` is null until the LocalQueues have been listed.
+net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
+                                          const controllers::DefaultQueueNamespaces* defaultQueues);
+
+net::ServerResponse answerConversionReview(Json review);
+
+}  // namespace muster::endpoints

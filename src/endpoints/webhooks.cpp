@@ -1,0 +1,34 @@
+#include "endpoints/webhooks.h"
+
+#include <utility>
+
+#include "api/well_known.h"
+#include "endpoints/reviews.h"
+
+namespace muster::endpoints {
+namespace {
+
+net::RequestHandler takingJson(std::function<net::ServerResponse(Json)> answer) {
+  return
+      [answer = std::move(answer)](const net::ServerRequest& request, const net::Respond& respond) {
+        if (request.method != "POST") {
+          respond(failure(405, "MethodNotAllowed", "a webhook takes only POST"));
+          return;
+        }
+        auto body = parseJson(request.body);
+        respond(body ? answer(*std::move(body)) : failure(400, "BadRequest", body.error().message));
+      };
+}
+
+}  // namespace
+
+void addWebhooks(Router& router, api::Config config,
+                 const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues) {
+  router.add(api::kConversionPath, takingJson(answerConversionReview));
+  router.add(api::kAdmissionPath,
+             takingJson([config = std::move(config), &defaultQueues](const Json& review) {
+               return answerAdmissionReview(review, config, defaultQueues.get().get());
+             }));
+}
+
+}  // namespace muster::endpoints

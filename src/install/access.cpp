@@ -1,0 +1,162 @@
+#include "api/kinds.h"
+#include "install/objects.h"
+#include "jobs/registry.h"
+
+// What muster may do, and the roles that people bind by name.
+namespace muster::install {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr const char* kVisibilityGroup = "visibility.kueue.x-k8s.io";
+
+class Permissions {
+ public:
+  void allow(const Words& verbs, const std::string& group, const Words& resources,
+             const Words& names = {}) {
+    JsonObject rule{{"apiGroups", textList({group})},
+                    {"resources", textList(resources)},
+                    {"verbs", textList(verbs)}};
+    if (!names.empty()) rule["resourceNames"] = textList(names);
+    rules_.push_back(std::move(rule));
+  }
+  void allow(const Words& verbs, const api::Resource& resource, const Words& names = {}) {
+    allow(verbs, resource.group, {resource.plural}, names);
+  }
+  void allowReading(const std::string& group, const Words& resources) {
+    allow({"get", "list", "watch"}, group, resources);
+  }
+  void allowManaging(const std::string& group, const Words& resources) {
+    allow({"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"},
+          group, resources);
+  }
+  Manifest role(const Key& key) const {
+    return makeManifest(key.ns.empty() ? kClusterRoles : kRoles, key,
+                        JsonObject{{"rules", rules_}});
+  }
+
+ private:
+  JsonArray rules_;
+};
+
+Words queueingPlurals() {
+  Words plurals;
+  for (const api::Kind& kind : api::kinds()) plurals.push_back(kind.resource.plural);
+  return plurals;
+}
+
+void allowQueueing(Permissions& may, const api::Config& config) {
+  const std::string& group = api::kWorkloads.group;
+  may.allowReading(group,
+                   {"admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors",
+                    "topologies", "workloadpriorityclasses", "workloads"});
+  may.allow({"create", "patch", "delete"}, api::kWorkloads);
+  // For their finalizers.
+  may.allow({"patch"}, group,
+            {"admissionchecks", "clusterqueues", "resourceflavors", "topologies"});
+  may.allow({"patch"}, group,
+            {"clusterqueues/status", "cohorts/status", "localqueues/status", "workloads/status"});
+  may.allowReading("", {"limitranges", "namespaces", "pods"});
+  may.allowReading(api::kRuntimeClasses.group, {api::kRuntimeClasses.plural});
+  may.allowReading(api::kPriorityClasses.group, {api::kPriorityClasses.plural});
+  may.allow({"create", "patch"}, api::kEvents);
+
+  const api::WorkloadRetention& retention = config.objectRetentionPolicies.workloads;
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    const api::Resource& job = adapter->resource();
+    may.allowReading(job.group, {job.plural});
+    may.allow({"patch"}, job.group, {job.plural, job.plural + "/status"});
+    // Some clusters demand it for an owner reference that blocks its owner's deletion.
+    may.allow({"update"}, job.group, {job.plural + "/finalizers"});
+    if (retention.afterDeactivatedByKueue) may.allow({"delete"}, job);
+  }
+}
+
+Manifest controllerRole(const api::Config& config) {
+  Permissions may;
+  allowQueueing(may, config);
+  for (const TrustHolder& holder : trustHolders(config)) {
+    if (config.internalCertManagement.enable || holder.resource == kWebhookConfigurations) {
+      may.allow({"get", "patch"}, holder.resource, {holder.name});
+    }
+  }
+  // To ask who a client of /metrics or an aggregated API is, and what it may read.
+  may.allow({"create"}, "authentication.k8s.io", {"selfsubjectreviews", "tokenreviews"});
+  may.allow({"create"}, "authorization.k8s.io", {"subjectaccessreviews"});
+  return may.role({"", kName});
+}
+
+Manifest leaseRole(const api::LeaderElection& election) {
+  Permissions may;
+  // RBAC cannot limit a POST by name.
+  may.allow({"create"}, api::kLeases);
+  may.allow({"get", "list", "watch", "update"}, api::kLeases, {election.resourceName});
+  return may.role({election.resourceNamespace, "muster-lease"});
+}
+
+Manifest secretRole(const api::Config& config) {
+  Permissions may;
+  may.allow({"get", "create", "patch"}, api::kSecrets, {secretKey(config).name});
+  return may.role({config.ns, "muster-certificate"});
+}
+
+// The ConfigMap says which front proxy speaks for the API server.
+Manifest frontProxyRole() {
+  Permissions may;
+  may.allow({"get", "list", "watch"}, api::kConfigMaps, {"extension-apiserver-authentication"});
+  return may.role({"kube-system", "muster-front-proxy"});
+}
+
+Manifest bindingFor(const Manifest& role, const api::Config& config) {
+  const Key key = keyOf(role.object);
+  Json body;
+  ensure(body, "roleRef") = {
+      {"apiGroup", kRbacGroup}, {"kind", role.resource.kind}, {"name", key.name}};
+  ensure(body, "subjects")
+      .emplace_array()
+      .push_back(JsonObject{
+          {"kind", kServiceAccounts.kind}, {"name", kServiceAccount}, {"namespace", config.ns}});
+  return makeManifest(key.ns.empty() ? kClusterRoleBindings : kRoleBindings, key, std::move(body));
+}
+
+Permissions userPermissions(const api::Config& config) {
+  Permissions may;
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    const api::Resource& job = adapter->resource();
+    may.allowManaging(job.group, {job.plural});
+    may.allow({"get"}, job.group, {job.plural + "/status"});
+  }
+  may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
+  may.allow({"get"}, api::kWorkloads.group, {"localqueues/status", "workloads/status"});
+  may.allowReading(kVisibilityGroup, {"localqueues/pendingworkloads"});
+  return may;
+}
+
+Permissions administratorPermissions(const api::Config& config) {
+  Permissions may = userPermissions(config);
+  may.allowManaging(api::kWorkloads.group, queueingPlurals());
+  may.allow({"get"}, api::kWorkloads.group, {"clusterqueues/status", "cohorts/status"});
+  may.allowReading(kVisibilityGroup, {"clusterqueues/pendingworkloads"});
+  return may;
+}
+
+}  // namespace
+
+std::vector<Manifest> accessManifests(const api::Config& config) {
+  std::vector<Manifest> roles = {controllerRole(config), frontProxyRole()};
+  if (config.leaderElection.leaderElect) roles.push_back(leaseRole(config.leaderElection));
+  if (config.internalCertManagement.enable) roles.push_back(secretRole(config));
+
+  std::vector<Manifest> all = {makeManifest(kServiceAccounts, {config.ns, kServiceAccount})};
+  for (const Manifest& role : roles) {
+    all.push_back(role);
+    all.push_back(bindingFor(role, config));
+  }
+  all.push_back(administratorPermissions(config).role({"", "kueue-batch-admin-role"}));
+  all.push_back(userPermissions(config).role({"", "kueue-batch-user-role"}));
+  all.push_back(makeManifest(kClusterRoles, {"", "kueue-metrics-reader"},
+                             fixedYaml("rules: [{nonResourceURLs: [/metrics], verbs: [get]}]")));
+  return all;
+}
+
+}  // namespace muster::install

@@ -1,0 +1,128 @@
+#include "base/encoding.h"
+#include "install/objects.h"
+
+// The Deployment, and the way to it.
+namespace muster::install {
+namespace {
+
+constexpr const char* kDeploymentYaml = R"(
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels: &labels {app.kubernetes.io/name: muster}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      priorityClassName: system-cluster-critical
+      terminationGracePeriodSeconds: 45
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector: {matchLabels: *labels}
+      containers:
+      - name: muster
+        imagePullPolicy: IfNotPresent
+        args: [run, --config, /etc/muster/config.yaml]
+        ports:
+        - {name: https, protocol: TCP}
+        resources:
+          requests: {cpu: 200m, memory: 256Mi}
+        startupProbe:
+          httpGet: {path: /healthz, port: https, scheme: HTTPS}
+          periodSeconds: 2
+          failureThreshold: 90
+        livenessProbe:
+          httpGet: {path: /healthz, port: https, scheme: HTTPS}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {path: /readyz, port: https, scheme: HTTPS}
+          periodSeconds: 5
+          timeoutSeconds: 5
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: config, mountPath: /etc/muster, readOnly: true}
+      volumes:
+      - name: config
+        configMap: {name: muster}
+)";
+
+constexpr const char* kServiceYaml = R"(
+spec:
+  type: ClusterIP
+  selector: {app.kubernetes.io/name: muster}
+  ports:
+  - {name: https, protocol: TCP, port: 443, targetPort: https}
+)";
+
+constexpr const char* kDisruptionBudgetYaml = R"(
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app.kubernetes.io/name: muster}
+)";
+
+Json deploymentBody(const Options& options) {
+  const api::Config& config = options.config;
+  Json body = fixedYaml(kDeploymentYaml);
+  Json& pod = ensure(body, "spec", "template");
+  // muster reads its file once, so a new one must replace the pods.
+  ensure(pod, "metadata", "annotations", "muster.dev/config-hash") = sha256Hex(options.configText);
+  ensure(pod, "spec", "serviceAccountName") = kServiceAccount;
+  if (!config.leaderElection.leaderElect) {
+    // With no Lease, two at once would both admit.
+    ensure(body, "spec", "replicas") = 1;
+    ensure(body, "spec", "strategy") = JsonObject{{"type", "Recreate"}};
+  }
+  Json& container = ensure(pod, "spec", "containers").as_array().front();
+  ensure(container, "image") = options.image;
+  ensure(ensure(container, "ports").as_array().front(), "containerPort") = config.webhook.port;
+  if (config.internalCertManagement.enable) return body;
+
+  ensure(container, "volumeMounts")
+      .as_array()
+      .push_back(JsonObject{
+          {"name", "certificate"}, {"mountPath", config.webhook.certDir}, {"readOnly", true}});
+  Json volume = JsonObject{{"name", "certificate"}};
+  ensure(volume, "secret", "secretName") = secretKey(config).name;
+  ensure(pod, "spec", "volumes").as_array().push_back(std::move(volume));
+  return body;
+}
+
+Json serviceBody(const Options& options) {
+  if (!options.advertise) return fixedYaml(kServiceYaml);
+  Json body;
+  ensure(body, "spec") = {{"type", "ExternalName"}, {"externalName", options.advertise->host}};
+  return body;
+}
+
+}  // namespace
+
+std::vector<Manifest> serverManifests(const Options& options) {
+  const std::string& ns = options.config.ns;
+  Json file;
+  ensure(file, "data", kConfigFile) = options.configText;
+  std::vector<Manifest> all = {
+      makeManifest(api::kConfigMaps, {ns, kName}, std::move(file)),
+      makeManifest(kServices, {ns, options.config.internalCertManagement.webhookServiceName},
+                   serviceBody(options)),
+  };
+  if (options.advertise) return all;
+  all.push_back(makeManifest(kDeployments, {ns, kName}, deploymentBody(options)));
+  all.push_back(makeManifest(kDisruptionBudgets, {ns, kName}, fixedYaml(kDisruptionBudgetYaml)));
+  return all;
+}
+
+}  // namespace muster::install

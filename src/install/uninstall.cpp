@@ -1,0 +1,238 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "api/kinds.h"
+#include "api/meta.h"
+#include "api/well_known.h"
+#include "install/install.h"
+#include "install/installer.h"
+#include "install/objects.h"
+#include "install/waiting.h"
+
+namespace muster::install {
+namespace {
+
+constexpr const char* kUnconvertedWarning =
+    "muster is not installed, so fields that differ from v1beta2 are lost in v1beta1; use v1beta2";
+
+// Each step can be repeated, and the ConfigMap goes last, so a second run finishes a broken one.
+class Uninstall {
+ public:
+  Uninstall(Installer& installer, const UninstallOptions& options)
+      : installer_(installer), options_(options) {}
+
+  Result<> run() {
+    if (auto read = readConfig(); !read) return read;
+    if (!installed_) {
+      installer_.report("muster is not installed");
+      if (!options_.purge) return removeAll();
+      if (auto absent = refuseForeignKinds(); !absent) return absent;
+    }
+    for (const auto step :
+         {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
+          &Uninstall::stopConversion, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,
+          &Uninstall::releaseJobs, &Uninstall::liftFinalizers, &Uninstall::purge,
+          &Uninstall::removeRecords}) {
+      if (auto done = (this->*step)(); !done) return done;
+    }
+    return {};
+  }
+
+ private:
+  Result<> readConfig() {
+    const auto maps = installer_.list(api::kConfigMaps, kInstalledLabel);
+    if (!maps) return maps.error();
+    installed_ = !maps->empty();
+    if (!installed_) return {};
+    const Key key = keyOf(maps->front());
+    auto config = api::loadConfig(asText(at(maps->front(), "data", kConfigFile)),
+                                  "the ConfigMap " + key.text(), key.ns);
+    if (!config) return config.error();
+    config_ = *std::move(config);
+    return {};
+  }
+
+  // After a handover the CRDs serve another controller.
+  Result<> refuseForeignKinds() {
+    const auto crd = crdOf(*api::findKind(api::kWorkloads.kind));
+    if (!crd) return crd.error();
+    if (at(*crd, "spec", "conversion", "webhook").is_null() || callsMuster(*crd)) return {};
+    return Error{"the CRDs belong to another controller, so --purge leaves them alone"};
+  }
+
+  Result<> refuseWhileJobsWait() {
+    if (options_.release || options_.handover || !installed_) return {};
+    const auto waiting = findWaitingJobs(installer_, config_);
+    if (!waiting) return waiting.error();
+    if (waiting->empty()) return {};
+    return Error{fmt::format(
+        "{} and would never start, such as the {}. Use --release to start them now, or --handover "
+        "to leave them for Kueue",
+        waiting->size() == 1 ? "1 job waits" : fmt::format("{} jobs wait", waiting->size()),
+        waiting->front().text())};
+  }
+
+  // Any write stores an object as v1beta2, after which it can be read with no webhook.
+  Result<> migrateStorage() {
+    for (const api::Kind& kind : api::kinds()) {
+      const auto crd = crdOf(kind);
+      if (!crd) return crd.error();
+      if (!callsMuster(*crd) ||
+          std::ranges::count(items(at(*crd, "status", "storedVersions")), Json("v1beta1")) == 0) {
+        continue;
+      }
+      const auto objects = installer_.list(kind.resource);
+      if (!objects) return objects.error();
+      installer_.report("storing " + kind.crdName() + " as v1beta2");
+      for (const Json& object : *objects) {
+        if (auto stored = installer_.patch(kind.resource, keyOf(object), JsonObject()); !stored) {
+          return stored;
+        }
+      }
+    }
+    return {};
+  }
+
+  // A leader that outlived its Deployment or its role would suspend the released jobs again.
+  Result<> takeLease() {
+    if (!installed_) return {};
+    bool held = false;
+    const auto lease = installer_.edit(api::kLeases, leaseKey(), [&](Json& stored) -> Result<> {
+      held = !asText(at(stored, "spec", "holderIdentity")).empty();
+      ensure(stored, "spec", "holderIdentity") = "muster-uninstall";
+      ensure(stored, "spec", "leaseDurationSeconds") = 120;
+      return {};
+    });
+    if (!lease) return lease.error();
+    if (!held) return {};
+    installer_.report("waiting for the leader to stop");
+    std::this_thread::sleep_for(config_.leaderElection.retryPeriod + std::chrono::seconds(1));
+    return {};
+  }
+
+  Result<> stopConversion() {
+    for (const api::Kind& kind : api::kinds()) {
+      const auto edited = installer_.edit(
+          api::kCustomResourceDefinitions, {"", kind.crdName()}, [](Json& crd) -> Result<> {
+            if (!callsMuster(crd)) return {};
+            ensure(crd, "spec", "conversion") = JsonObject{{"strategy", "None"}};
+            for (Json& version : ensure(crd, "spec", "versions").as_array()) {
+              if (isTrue(at(version, "storage"))) continue;
+              ensure(version, "deprecated") = true;
+              ensure(version, "deprecationWarning") = kUnconvertedWarning;
+            }
+            return {};
+          });
+      if (!edited) return edited.error();
+    }
+    return {};
+  }
+
+  Result<> removeAll() {
+    if (auto removed = installer_.removeInstalled(callerResources()); !removed) return removed;
+    return installer_.removeInstalled(runnerResources());
+  }
+
+  // API servers learn of the deletion by a watch, and nothing shows when they all have.
+  Result<> awaitWebhooksGone() {
+    if (installed_) std::this_thread::sleep_for(std::chrono::seconds(1));
+    return {};
+  }
+
+  // Also without --release, for any job that arrived since the check.
+  Result<> releaseJobs() {
+    if (options_.handover || !installed_) return {};
+    const auto waiting = findWaitingJobs(installer_, config_);
+    if (!waiting) return waiting.error();
+    Result<> first;
+    for (const WaitingJob& job : *waiting) {
+      if (auto released = releaseJob(installer_, job); !released && first) first = released;
+    }
+    return first;
+  }
+
+  Result<> liftFinalizers() {
+    if (options_.handover) return {};
+    for (const api::Kind& kind : api::kinds()) {
+      const auto objects = installer_.list(kind.resource);
+      if (!objects) return objects.error();
+      if (!objects->empty()) installer_.report("lifting finalizers from " + kind.resource.plural);
+      for (const Json& object : *objects) {
+        const api::ObjectMeta metadata = api::readMetadata(object);
+        if (!metadata.hasFinalizer(api::kResourceInUseFinalizer)) continue;
+        const auto lifted = installer_.edit(kind.resource, metadata.key, dropFinalizer);
+        if (!lifted) return lifted.error();
+      }
+    }
+    return {};
+  }
+
+  Result<> purge() {
+    if (!options_.purge) return {};
+    for (const api::Kind& kind : api::kinds()) {
+      auto removed = installer_.remove(api::kCustomResourceDefinitions, {"", kind.crdName()});
+      if (!removed) return removed;
+    }
+    for (const api::Kind& kind : api::kinds()) {
+      auto gone =
+          installer_.waitFor("other controllers to lift their finalizers from " + kind.crdName(),
+                             [&]() -> Result<bool> {
+                               const auto crd = crdOf(kind);
+                               return crd ? Result<bool>(crd->is_null()) : crd.error();
+                             });
+      if (!gone) return gone;
+    }
+    return {};
+  }
+
+  Result<> removeRecords() {
+    if (!installed_) return {};
+    if (auto removed = installer_.remove(api::kLeases, leaseKey()); !removed) return removed;
+    return installer_.removeInstalled({api::kConfigMaps});
+  }
+
+  static bool callsMuster(const Json& crd) {
+    return asText(at(crd, "spec", "conversion", "webhook", "clientConfig", "service", "path")) ==
+           api::kConversionPath;
+  }
+
+  static Result<> dropFinalizer(Json& object) {
+    std::vector<std::string> finalizers = api::readMetadata(object).finalizers;
+    if (std::erase(finalizers, api::kResourceInUseFinalizer) > 0) {
+      ensure(object, "metadata", "finalizers") = textList(finalizers);
+    }
+    return {};
+  }
+
+  Result<Json> crdOf(const api::Kind& kind) {
+    return installer_.get(api::kCustomResourceDefinitions, {"", kind.crdName()});
+  }
+
+  Key leaseKey() const {
+    return {config_.leaderElection.resourceNamespace, config_.leaderElection.resourceName};
+  }
+
+  Installer& installer_;
+  UninstallOptions options_;
+  bool installed_ = false;
+  api::Config config_ = api::defaultConfig();
+};
+
+}  // namespace
+
+Result<> checkOptions(const UninstallOptions& options) {
+  if (!options.handover || (!options.release && !options.purge)) return {};
+  return Error{fmt::format("--handover leaves everything for Kueue, so it cannot go with {}",
+                           options.release ? "--release" : "--purge")};
+}
+
+Result<> uninstall(kube::Session& session, const UninstallOptions& options,
+                   const Progress& progress) {
+  if (auto usable = checkOptions(options); !usable) return usable;
+  Installer installer(session, progress);
+  return Uninstall(installer, options).run();
+}
+
+}  // namespace muster::install

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "api/config.h"
+#include "install/installer.h"
+#include "jobs/adapter.h"
+
+namespace muster::install {
+
+// A job that would never start without muster.
+struct WaitingJob {
+  // Null for a Workload that has no job.
+  const jobs::Adapter* adapter = nullptr;
+  Key key;
+
+  std::string text() const;
+};
+
+// A job whose Workload is deactivated does not wait: someone stopped it.
+Result<std::vector<WaitingJob>> findWaitingJobs(Installer& installer, const api::Config& config);
+
+Result<> releaseJob(Installer& installer, const WaitingJob& job);
+
+}  // namespace muster::install
