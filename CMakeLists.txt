@@ -21,7 +21,7 @@ muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_
                               muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers)
 muster_layer(install USES muster_jobs muster_kube)
-muster_layer(sandbox USES muster_kube)
+muster_layer(sandbox USES muster_install)
 muster_layer(cli USES muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)

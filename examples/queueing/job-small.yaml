@@ -12,6 +12,6 @@ spec:
       containers:
       - name: main
         image: busybox:1.37
-        command: [sleep, "15"]
+        command: [sleep, "20"]
         resources:
           requests: {cpu: 1, memory: 500Mi}

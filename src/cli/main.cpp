@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "cli/cluster_commands.h"
 #include "cli/output.h"
 #include "cli/sandbox_commands.h"
 
@@ -19,6 +20,9 @@ class CommandLine {
       : root_("The GPU batch control plane for Kubernetes", program) {
     root_.require_subcommand(0, 1);
     root_.set_version_flag("--version", "muster " MUSTER_VERSION, "Print the version");
+    defineInstall();
+    defineUninstall();
+    defineRun();
     defineSandbox();
     defineVersion();
   }
@@ -66,6 +70,48 @@ class CommandLine {
   static void addConfig(CLI::App& command, std::string& file) {
     command.add_option("--config", file, "Kueue's Configuration, muster's Settings, or both")
         ->type_name("FILE");
+  }
+
+  CLI::App& addForCluster(const char* name, const char* description,
+                          Outcome (*body)(const ClusterArguments&)) {
+    CLI::App& command = add(root_, name, description, [this, body] { return body(cluster_); });
+    command.add_option("--kubeconfig", cluster_.access.kubeconfig, "As for kubectl")
+        ->type_name("FILE");
+    command.add_option("--context", cluster_.access.context, "As for kubectl");
+    return command;
+  }
+
+  void defineInstall() {
+    CLI::App& command = addForCluster("install", "Install or upgrade muster", installCommand);
+    addConfig(command, cluster_.configFile);
+    auto* image = command.add_option("--image", cluster_.image, "The Deployment's image")
+                      ->capture_default_str();
+    command
+        .add_option("--advertise", cluster_.advertise,
+                    "Make no Deployment, and have the API server reach `muster run` here")
+        ->type_name("HOST:PORT")
+        ->excludes(image);
+    command.add_flag("--dry-run", cluster_.dryRun, "Only print the manifests");
+  }
+
+  void defineUninstall() {
+    CLI::App& command = addForCluster("uninstall", "Remove muster", uninstallCommand);
+    install::UninstallOptions& options = cluster_.uninstall;
+    command.add_flag("--release", options.release, "Start the jobs that wait");
+    command.add_flag("--handover", options.handover, "Leave the jobs that wait for Kueue");
+    command.add_flag("--purge", options.purge, "Also delete the CRDs and their objects");
+  }
+
+  void defineRun() {
+    CLI::App& command = addForCluster("run", "Run the control plane", runCommand);
+    addConfig(command, cluster_.configFile);
+    command
+        .add_option("--listen", cluster_.listen,
+                    "Where to serve TLS (default: the configuration's `webhook`, else :9443)")
+        ->type_name("HOST:PORT");
+    command.add_option("--log-level", cluster_.logLevel, "The least severe lines to log")
+        ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
+        ->capture_default_str();
   }
 
   void defineSandbox() {
@@ -125,6 +171,7 @@ class CommandLine {
 
   CLI::App root_;
   std::map<const CLI::App*, std::function<Outcome()>> actions_;
+  ClusterArguments cluster_;
   SandboxArguments sandbox_;
   std::string versionOutput_ = "table";
 };

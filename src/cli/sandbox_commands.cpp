@@ -46,7 +46,6 @@ Outcome sandboxUp(const sandbox::Folder& folder, const SandboxArguments& argumen
   sandbox::Options options = arguments.options;
   options.config = file->text;
   options.ns = file->config.ns;
-  options.serviceAccount = "muster";
   if (const auto started = sandbox::up(folder, options); !started) return failed(started.error());
 
   fmt::print("The sandbox is up in {}\n", folder.root().string());

@@ -16,10 +16,9 @@ struct Options {
   // Only etcd and kube-apiserver, beside muster.
   bool apiOnly = false;
   bool auditLog = false;
-  // The text of muster's configuration file, and the account that installing it makes.
+  // The text of muster's configuration file, and the namespace that it names.
   std::string config;
   std::string ns;
-  std::string serviceAccount;
 };
 
 // One process.

@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "install/manifests.h"
 #include "kube/session.h"
 #include "net/file.h"
 #include "net/process.h"
@@ -85,7 +86,7 @@ class SetUp {
         std::chrono::seconds(std::chrono::days(365)).count();
     const auto reply = session_.fetch({.verb = kube::Verb::Create,
                                        .resource = kServiceAccounts,
-                                       .key = {options_.ns, options_.serviceAccount},
+                                       .key = {options_.ns, install::kServiceAccount},
                                        .subresource = "token",
                                        .body = serialize(request)});
     if (!reply) return Error{"cannot get a token for muster: " + reply.error().message};

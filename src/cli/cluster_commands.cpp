@@ -1,0 +1,96 @@
+#include "cli/cluster_commands.h"
+
+#include <fmt/core.h>
+
+#include "cli/inputs.h"
+#include "cli/replica.h"
+#include "net/log.h"
+
+namespace muster::cli {
+namespace {
+
+// Makes one cheap request, so that a wrong address or credential ends a command with its cause.
+Result<> checkReachable(kube::Session& session) {
+  const kube::Reply reply = session.get("/api", std::chrono::seconds(15));
+  if (reply.ok()) return {};
+  return Error{fmt::format("cannot use the API server at {}: {}", session.access().server,
+                           kube::describe(reply))};
+}
+
+Outcome withSession(const kube::AccessOptions& options,
+                    const std::function<Result<>(kube::Session&)>& work) {
+  auto access = kube::loadClusterAccess(options);
+  if (!access) return badInput(access.error());
+  kube::Session session(*std::move(access));
+  const auto reachable = checkReachable(session);
+  return outcomeOf(reachable ? work(session) : reachable);
+}
+
+void printProgress(std::string_view line) {
+  fmt::print(stderr, "{}\n", line);
+}
+
+Result<> checkInstalled(const kube::ClusterAccess& access) {
+  kube::Session session(access);
+  if (auto reachable = checkReachable(session); !reachable) return reachable;
+  if (session.get("/apis/" + api::kWorkloads.apiVersion()).code != 404) return {};
+  return Error{fmt::format("muster is not installed in the cluster at {}; run `muster install`",
+                           access.server)};
+}
+
+log::Level logLevelNamed(std::string_view name) {
+  if (name == "debug") return log::Level::Debug;
+  if (name == "warning") return log::Level::Warning;
+  return name == "error" ? log::Level::Error : log::Level::Info;
+}
+
+}  // namespace
+
+Outcome installCommand(const ClusterArguments& arguments) {
+  const auto file = readConfig(arguments.configFile);
+  if (!file) return badInput(file.error());
+  install::Options options{
+      .config = file->config, .configText = file->text, .image = arguments.image};
+  if (!arguments.advertise.empty()) {
+    const auto address = install::parseAdvertisedAddress(arguments.advertise);
+    if (!address) return badInput(address.error());
+    options.advertise = *address;
+  }
+  for (const std::string& line : options.config.unsupported) printProgress("Warning: " + line);
+  if (arguments.dryRun) {
+    fmt::print("{}", install::renderManifests(options));
+    return {};
+  }
+  return withSession(arguments.access, [&](kube::Session& session) {
+    return install::install(session, options, printProgress);
+  });
+}
+
+Outcome uninstallCommand(const ClusterArguments& arguments) {
+  if (const auto valid = install::checkOptions(arguments.uninstall); !valid) {
+    return badInput(valid.error());
+  }
+  return withSession(arguments.access, [&](kube::Session& session) {
+    return install::uninstall(session, arguments.uninstall, printProgress);
+  });
+}
+
+Outcome runCommand(const ClusterArguments& arguments) {
+  log::setLevel(logLevelNamed(arguments.logLevel));
+  const auto access = kube::loadClusterAccess(arguments.access);
+  const bool inPod = access && access->context.empty();
+  const auto file = readConfig(arguments.configFile, inPod ? access->ns : "");
+  if (!file) return badInput(file.error());
+  const api::WebhookConfig& webhook = file->config.webhook;
+  const auto address = arguments.listen.empty()
+                           ? Address{webhook.host, static_cast<std::uint16_t>(webhook.port)}
+                           : parseAddress("--listen", arguments.listen);
+  if (!address) return badInput(address.error());
+  if (!access) return badInput(access.error());
+
+  for (const std::string& line : file->config.unsupported) log::warning("{}", line);
+  const auto installed = checkInstalled(*access);
+  return outcomeOf(installed ? runReplica(*access, file->config, *address) : installed);
+}
+
+}  // namespace muster::cli

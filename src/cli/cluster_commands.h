@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "cli/outcome.h"
+#include "install/install.h"
+#include "kube/kubeconfig.h"
+
+namespace muster::cli {
+
+struct ClusterArguments {
+  kube::AccessOptions access;
+  std::string configFile;
+
+  // For install.
+  std::string advertise;
+  std::string image = install::Options().image;
+  bool dryRun = false;
+
+  install::UninstallOptions uninstall;
+
+  // For run.
+  std::string listen;
+  std::string logLevel = "info";
+};
+
+Outcome installCommand(const ClusterArguments& arguments);
+Outcome uninstallCommand(const ClusterArguments& arguments);
+Outcome runCommand(const ClusterArguments& arguments);
+
+}  // namespace muster::cli

@@ -1,0 +1,105 @@
+#include "cli/replica.h"
+
+#include <csignal>
+
+#include "cli/serving_thread.h"
+#include "controllers/control_plane.h"
+#include "endpoints/webhooks.h"
+#include "install/certificate_keeper.h"
+#include "install/webhook_keeper.h"
+#include "net/log.h"
+
+namespace muster::cli {
+namespace {
+
+// Owns the state. It starts in this order: certificate, TLS, caches, Lease. A list may need the
+// conversion webhook, so TLS must come first.
+class Replica {
+ public:
+  Replica(const kube::ClusterAccess& access, const api::Config& config, Address listen)
+      : config_(config),
+        listen_(std::move(listen)),
+        server_(loop_, access),
+        plane_(loop_, server_, config),
+        certificates_(loop_, server_, config,
+                      [this](const net::Certificate& certificate) { serve(certificate); }),
+        webhooks_(loop_, server_),
+        serving_(access) {
+    endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces());
+    plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
+      webhooks_.setDefaultQueueNamespaces(namespaces);
+    });
+  }
+
+  Result<> run() {
+    const net::Handle signals = loop_.onSignal({SIGTERM, SIGINT}, [this](int) { shutDown(); });
+    certificates_.start([this](const Error& error) { finish(error); });
+    loop_.run();
+    return result_;
+  }
+
+ private:
+  void serve(const net::Certificate& certificate) {
+    if (serving_.started()) return serving_.setCertificate(certificate);
+    auto started =
+        serving_.start({.host = listen_.host, .port = listen_.port, .certificate = certificate},
+                       [this](net::ServerRequest request, net::Respond respond) {
+                         router_.handle(std::move(request), std::move(respond));
+                       });
+    if (!started) return finish(std::move(started));
+    webhooks_.start();
+    plane_.start();
+    if (!config_.leaderElection.leaderElect) return lead();
+    serving_.compete(config_.leaderElection, electionCallbacks());
+  }
+
+  // They are called on the serving thread.
+  kube::ElectionCallbacks electionCallbacks() {
+    const auto acquired = [this] { loop_.post([this] { lead(); }); };
+    const auto renewed = [this](Instant deadline) {
+      loop_.post([this, deadline] { plane_.setWriteDeadline(deadline); });
+    };
+    const auto lost = [this] {
+      loop_.post([this] { finish(Error{"lost the Lease; start again to stand by"}); });
+    };
+    return {.acquired = acquired, .renewed = renewed, .lost = lost};
+  }
+
+  void lead() {
+    if (!stopping_) plane_.lead();
+  }
+
+  void shutDown() {
+    if (std::exchange(stopping_, true)) return finish(Error{"stopped at once by a second signal"});
+    if (!serving_.started()) return finish({});
+    log::info("stopping once the writes in flight have ended");
+    plane_.drain([this] { serving_.retire([this] { loop_.stop(); }); });
+  }
+
+  void finish(Result<> result) {
+    result_ = std::move(result);
+    loop_.stop();
+  }
+
+  const api::Config& config_;
+  Address listen_;
+  net::EventLoop loop_;
+  kube::HttpApiServer server_;
+  controllers::ControlPlane plane_;
+  install::CertificateKeeper certificates_;
+  install::WebhookKeeper webhooks_;
+  endpoints::Router router_;
+  bool stopping_ = false;
+  Result<> result_;
+  // Last, so that its thread has ended before anything that it uses is destroyed.
+  ServingThread serving_;
+};
+
+}  // namespace
+
+Result<> runReplica(const kube::ClusterAccess& access, const api::Config& config,
+                    const Address& listen) {
+  return Replica(access, config, listen).run();
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "api/config.h"
+#include "kube/http_api_server.h"
+#include "kube/leader_election.h"
+#include "net/tls_server.h"
+
+namespace muster::cli {
+
+// Serves TLS and renews the Lease, on a thread and with connections of its own, so that a long pass
+// over the state delays neither. Call it from the state's thread; callbacks run on this one.
+class ServingThread {
+ public:
+  explicit ServingThread(kube::ClusterAccess access) : client_(loop_, std::move(access)) {}
+  ~ServingThread();
+
+  Result<> start(net::ServerOptions options, net::RequestHandler handler);
+  bool started() const { return thread_.joinable(); }
+
+  // These need a successful start().
+  void setCertificate(const net::Certificate& certificate);
+  void compete(const api::LeaderElection& settings, kube::ElectionCallbacks callbacks);
+  // Frees the Lease, then answers the requests under way and accepts no more.
+  void retire(std::function<void()> done);
+
+ private:
+  net::EventLoop loop_;
+  kube::HttpApiServer client_;
+  std::unique_ptr<net::TlsServer> server_;
+  std::string identity_;
+  std::optional<kube::LeaderElection> election_;
+  std::thread thread_;
+};
+
+}  // namespace muster::cli
