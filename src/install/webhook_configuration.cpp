@@ -100,8 +100,8 @@ std::string notOwnWrite(const std::string& user) {
       user.ends_with(std::string(":") + kServiceAccount)) {
     return other;
   }
-  return fmt::format("{} || !(request.?options.?fieldManager.orValue('') in ['{}', '{}'])", other,
-                     api::kFieldManager, api::kAdmissionFieldManager);
+  return fmt::format("{} || !(request.?options.?fieldManager.orValue('') in ['{}', '{}', '{}'])",
+                     other, api::kFieldManager, api::kAdmissionFieldManager, api::kJobFieldManager);
 }
 
 // The webhook for unlabelled jobs, narrowed to some namespaces and made to fail closed.

@@ -1,0 +1,120 @@
+#include "endpoints/webhooks.h"
+
+#include <gmock/gmock.h>
+
+#include "api/well_known.h"
+#include "base/encoding.h"
+#include "tests/api/objects.h"
+
+namespace muster::endpoints {
+namespace {
+
+using test::yaml;
+
+class Webhooks : public testing::Test {
+ protected:
+  Webhooks() { addWebhooks(router, api::defaultConfig(), defaultQueues); }
+
+  net::ServerResponse call(const char* path, std::string body = "", const char* method = "POST") {
+    net::ServerResponse response{.status = 0};
+    router.handle({.method = method, .path = path, .body = std::move(body)},
+                  [&](net::ServerResponse given) { response = std::move(given); });
+    return response;
+  }
+
+  net::ServerResponse review(const char* path, const char* kind, Json request) {
+    ensure(request, "uid") = "u";
+    return call(
+        path, serialize(JsonObject{{"apiVersion", "g/v1"}, {"kind", kind}, {"request", request}}));
+  }
+
+  net::ServerResponse create(const char* resource, const Json& object) {
+    return review(
+        api::kAdmissionPath, "AdmissionReview",
+        JsonObject{{"resource", yaml(resource)}, {"namespace", "team"}, {"object", object}});
+  }
+
+  static Json responseOf(const net::ServerResponse& reply) {
+    EXPECT_EQ(reply.status, 200);
+    const Json body = yaml(reply.body);
+    EXPECT_EQ(at(body, "apiVersion"), "g/v1");
+    EXPECT_EQ(at(body, "response", "uid"), "u");
+    return at(body, "response");
+  }
+
+  static std::string patchOf(const net::ServerResponse& reply) {
+    return *decodeBase64(asText(at(responseOf(reply), "patch")));
+  }
+
+  controllers::Published<controllers::DefaultQueueNamespaces> defaultQueues;
+  Router router;
+};
+
+TEST_F(Webhooks, RouteByWholeSegmentsAndTheLongestPath) {
+  for (const char* path : {"/apis/a", "/apis/a/v1"}) {
+    router.add(path, [path](const net::ServerRequest&, const net::Respond& respond) {
+      respond({.body = path});
+    });
+  }
+  EXPECT_EQ(call("/apis/a/v1/things").body, "/apis/a/v1");
+  EXPECT_EQ(call("/apis/a/v1beta1").body, "/apis/a");
+  EXPECT_EQ(call("/apis/ab").status, 404);
+  EXPECT_EQ(call("/readyz", "", "GET").body, "ok");
+}
+
+TEST_F(Webhooks, TurnAwayWhatIsNotAReview) {
+  for (const char* path : {api::kAdmissionPath, api::kConversionPath}) {
+    EXPECT_EQ(call(path, "", "GET").status, 405);
+    for (const char* body :
+         {"", "{", "[]", R"({"kind": "ConversionReview", "request": {"uid": ""}})"}) {
+      EXPECT_EQ(call(path, body).status, 400) << body;
+    }
+  }
+}
+
+TEST_F(Webhooks, OneCallMutatesWarnsOrRefuses) {
+  const auto flavor = [&](const char* fields) {
+    return create("{group: kueue.x-k8s.io}",
+                  test::kueueObject("ResourceFlavor", fields, api::kV1beta1));
+  };
+  const auto accepted = flavor("spec: {topologyName: t, nodeLabels: {a: b}}");
+  EXPECT_THAT(patchOf(accepted), testing::HasSubstr(api::kResourceInUseFinalizer));
+  EXPECT_THAT(serialize(at(responseOf(accepted), "warnings")),
+              testing::HasSubstr("spec.topologyName has no effect"));
+
+  const Json refused = responseOf(flavor("spec: {nodeLabels: {'': b}}"));
+  EXPECT_EQ(at(refused, "allowed"), false);
+  EXPECT_EQ(at(refused, "status", "code"), 403);
+  EXPECT_TRUE(asText(at(refused, "status", "message")).starts_with("spec.nodeLabels[]: must be"));
+  EXPECT_TRUE(at(refused, "patch").is_null());
+}
+
+TEST_F(Webhooks, OnlyAnUnlabelledJobNeedsTheLocalQueues) {
+  const auto job = [&](const char* labels) {
+    Json object = yaml("spec: {template: {spec: {}}}");
+    ensure(object, "metadata", "labels") = yaml(labels);
+    return create("{group: batch, resource: jobs}", object);
+  };
+  EXPECT_THAT(patchOf(job("kueue.x-k8s.io/queue-name: q")), testing::HasSubstr("/spec/suspend"));
+  EXPECT_EQ(job("{}").status, 503);
+  defaultQueues.publish({"other"});
+  EXPECT_EQ(responseOf(job("{}")), yaml("{uid: u, allowed: true}"));
+  defaultQueues.publish({"team"});
+  EXPECT_THAT(patchOf(job("{}")), testing::HasSubstr("default"));
+}
+
+TEST_F(Webhooks, ConversionKeepsOrderAndFailsAsAWhole) {
+  const auto convert = [&](const JsonArray& objects) {
+    return responseOf(
+        review(api::kConversionPath, "ConversionReview",
+               JsonObject{{"desiredAPIVersion", api::kV1beta2}, {"objects", objects}}));
+  };
+  const Json older = test::kueueObject("ClusterQueue", "spec: {cohort: a}", api::kV1beta1);
+  const Json newer = test::kueueObject("ClusterQueue", "spec: {cohortName: b}");
+  EXPECT_EQ(at(convert({older, newer}), "convertedObjects"),
+            (JsonArray{test::patched(newer, "spec: {cohortName: a}"), newer}));
+  EXPECT_EQ(at(convert({older, nullptr}), "result", "status"), "Failure");
+}
+
+}  // namespace
+}  // namespace muster::endpoints
