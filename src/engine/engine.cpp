@@ -48,6 +48,7 @@ void reviewTree(State& state, NodeId root) {
   for (const NodeId queueId : state.ledger.node(root).queues) {
     const Queue& queue = state.queues[queueId];
     for (const Seat& seat : queue.seats) state.workloads[seat.workload].evicted.clear();
+    for (const WorkloadId leaver : queue.leavers) state.workloads[leaver].evicted.clear();
     for (const LocalId local : queue.locals) {
       for (const Place& place : state.locals[local].waiting) {
         state.workloads[place.workload].evicted.clear();
