@@ -13,6 +13,8 @@ muster_layer(api USES muster_base PkgConfig::re2)
 muster_layer(fit USES muster_api)
 muster_layer(jobs USES muster_api)
 muster_layer(engine USES muster_fit)
+# g++ 12 takes the move of a small_vector for a read past its inline buffer.
+target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 muster_layer(lifecycle USES muster_api)
 muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
                       Threads::Threads)
