@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 // Names that clients and other controllers rely on.
 namespace muster::api {
 
@@ -30,6 +32,12 @@ inline constexpr const char* kDefaultRunTime = "muster.dev/default-run-time";
 inline constexpr const char* kLongestRunTime = "muster.dev/longest-run-time";
 inline constexpr const char* kAllowedPriorityClasses = "muster.dev/allowed-priority-classes";
 }  // namespace annotations
+
+namespace visibility {
+inline constexpr const char* kGroup = "visibility.kueue.x-k8s.io";
+// The preferred one first.
+inline constexpr std::array kVersions{"v1beta2", "v1beta1"};
+}  // namespace visibility
 
 namespace conditions {
 inline constexpr const char* kActive = "Active";

@@ -4,6 +4,8 @@
 
 #include "cli/serving_thread.h"
 #include "controllers/control_plane.h"
+#include "endpoints/metrics.h"
+#include "endpoints/visibility.h"
 #include "endpoints/webhooks.h"
 #include "install/certificate_keeper.h"
 #include "install/webhook_keeper.h"
@@ -21,11 +23,15 @@ class Replica {
         listen_(std::move(listen)),
         server_(loop_, access),
         plane_(loop_, server_, config),
+        metrics_(loop_, plane_, config),
         certificates_(loop_, server_, config,
                       [this](const net::Certificate& certificate) { serve(certificate); }),
         webhooks_(loop_, server_),
-        serving_(access) {
+        serving_(access, loop_) {
     endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces());
+    endpoints::addVisibility(router_, serving_.reports(), plane_, config);
+    endpoints::addMetrics(router_, serving_.reports(), metrics_);
+    plane_.setObserver(metrics_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
       webhooks_.setDefaultQueueNamespaces(namespaces);
     });
@@ -86,6 +92,7 @@ class Replica {
   net::EventLoop loop_;
   kube::HttpApiServer server_;
   controllers::ControlPlane plane_;
+  controllers::Metrics metrics_;
   install::CertificateKeeper certificates_;
   install::WebhookKeeper webhooks_;
   endpoints::Router router_;

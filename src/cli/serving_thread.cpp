@@ -43,6 +43,7 @@ Result<> ServingThread::start(net::ServerOptions options, net::RequestHandler ha
   server_ = *std::move(server);
   identity_ = leaseIdentity(host, server_->port(), loop_.random());
   log::info("serving on {}:{}", host, server_->port());
+  auth_.start();
   thread_ = std::thread([this] { loop_.run(); });
   return {};
 }

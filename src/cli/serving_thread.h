@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "api/config.h"
+#include "endpoints/reports.h"
 #include "kube/http_api_server.h"
 #include "kube/leader_election.h"
 #include "net/tls_server.h"
@@ -17,10 +18,12 @@ namespace muster::cli {
 // over the state delays neither. Call it from the state's thread; callbacks run on this one.
 class ServingThread {
  public:
-  explicit ServingThread(kube::ClusterAccess access) : client_(loop_, std::move(access)) {}
+  ServingThread(kube::ClusterAccess access, net::EventLoop& stateLoop)
+      : client_(loop_, std::move(access)), reports_(stateLoop, auth_) {}
   ~ServingThread();
 
   Result<> start(net::ServerOptions options, net::RequestHandler handler);
+  endpoints::Reports& reports() { return reports_; }
   bool started() const { return thread_.joinable(); }
 
   // These need a successful start().
@@ -32,6 +35,8 @@ class ServingThread {
  private:
   net::EventLoop loop_;
   kube::HttpApiServer client_;
+  kube::DelegatedAuth auth_{loop_, client_};
+  endpoints::Reports reports_;
   std::unique_ptr<net::TlsServer> server_;
   std::string identity_;
   std::optional<kube::LeaderElection> election_;

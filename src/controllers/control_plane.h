@@ -45,7 +45,7 @@ class ControlPlane {
   // Called after each publication.
   void onDefaultQueueNamespaces(std::function<void(const DefaultQueueNamespaces&)> listener);
 
-  // It must outlive the control plane.
+  // It must live for as long as the scheduler runs.
   void setObserver(Observer& observer);
   // Empty until it leads.
   const engine::Engine& engine() const;

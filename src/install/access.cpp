@@ -1,4 +1,5 @@
 #include "api/kinds.h"
+#include "api/well_known.h"
 #include "install/objects.h"
 #include "jobs/registry.h"
 
@@ -7,8 +8,6 @@ namespace muster::install {
 namespace {
 
 using Words = std::vector<std::string>;
-
-constexpr const char* kVisibilityGroup = "visibility.kueue.x-k8s.io";
 
 class Permissions {
  public:
@@ -128,7 +127,7 @@ Permissions userPermissions(const api::Config& config) {
   }
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
   may.allow({"get"}, api::kWorkloads.group, {"localqueues/status", "workloads/status"});
-  may.allowReading(kVisibilityGroup, {"localqueues/pendingworkloads"});
+  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
   return may;
 }
 
@@ -136,7 +135,7 @@ Permissions administratorPermissions(const api::Config& config) {
   Permissions may = userPermissions(config);
   may.allowManaging(api::kWorkloads.group, queueingPlurals());
   may.allow({"get"}, api::kWorkloads.group, {"clusterqueues/status", "cohorts/status"});
-  may.allowReading(kVisibilityGroup, {"clusterqueues/pendingworkloads"});
+  may.allowReading(api::visibility::kGroup, {"clusterqueues/pendingworkloads"});
   return may;
 }
 

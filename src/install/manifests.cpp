@@ -36,8 +36,13 @@ struct AggregatedApi {
 
 // The APIs that the API server forwards to muster. One that is registered and not served would
 // break discovery and hold up the deletion of namespaces.
-std::vector<AggregatedApi> aggregatedApis(const api::Config& /*config*/) {
-  return {};
+std::vector<AggregatedApi> aggregatedApis(const api::Config& config) {
+  std::vector<AggregatedApi> served;
+  if (!config.gate("VisibilityOnDemand")) return served;
+  for (const char* version : api::visibility::kVersions) {
+    served.push_back({api::visibility::kGroup, version});
+  }
+  return served;
 }
 
 Manifest apiServiceManifest(const AggregatedApi& served, const Options& options) {
