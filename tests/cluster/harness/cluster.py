@@ -46,7 +46,9 @@ class Cluster:
         """The whole kubectl command line. A later -n overrides the test's namespace."""
         cache = self.sandbox.dir / "state/kubectl-cache"
         flags = [f"--kubeconfig={self.sandbox.kubeconfig}", f"--cache-dir={cache}"]
-        return [self.program, *flags, f"--namespace={self.namespace}", *arguments]
+        # `delete -A` refuses every object if a namespace is given as well.
+        scope = [] if "-A" in arguments else [f"--namespace={self.namespace}"]
+        return [self.program, *flags, *scope, *arguments]
 
     def run(self, *arguments, **options):
         return run(*self.command(*arguments), **options)
