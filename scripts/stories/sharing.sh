@@ -19,7 +19,7 @@ play() {
   await '{.items[*].status.ready}' '2 2' jobs -n vision
   show_gpus '0 16'
 
-  narrate "speech needs 4 GPUs. muster stops the one Job that it takes, the one that started last," \
+  narrate "speech needs 4 GPUs. muster stops just one Job, the one that started last," \
     "and keeps its GPUs for speech until its pods are gone."
   show kubectl apply -f $examples/speech-job.yaml
   await '{.status.ready}' 2 job transcribe -n speech

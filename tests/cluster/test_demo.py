@@ -55,6 +55,18 @@ def test_the_queueing_story(play):
     assert "sandbox env" in gpus and "sandbox down" in gpus
 
 
+def test_the_sharing_story(play):
+    steps = [(shown, re.sub(" +", " ", text)) for shown, text in play("sharing")]
+    borrowed, reclaimed, returned = (text for shown, text in steps if "custom-columns" in shown)
+    assert "speech 0 0 0\nvision 16 8 0\n" in borrowed
+    assert "speech 4 0 0\nvision 8 0 1\n" in reclaimed
+    assert "speech 0 0 0\nvision 16 8 0\n" in returned
+    during, after = (text for shown, text in steps if shown == "kubectl get jobs -A")
+    assert (during.count("Suspended"), during.count("Running")) == (1, 2)
+    assert (after.count("Complete"), after.count("Running")) == (1, 2)
+    assert sum(text.count("InCohortReclamation: ") for _, text in steps) == 1
+
+
 def test_the_benchmark_reports_three_writes_per_job():
     env = {**os.environ, "MUSTER_BIN": str(MUSTER)}
     figures = json.loads(run(ROOT / "dev", "bench", "--jobs=40", "-ojson", env=env).stdout)
