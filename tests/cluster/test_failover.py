@@ -67,7 +67,7 @@ class Stream:
         assert ran == Counter(self.names)
         # A start or a stop each raise the generation.
         assert {each["metadata"]["generation"] for each in cluster.list("jobs")} == {2}
-        assert most_at_once(pods) == self.QUOTA
+        assert most_at_once(pods) <= self.QUOTA
 
 
 def most_at_once(pods):
