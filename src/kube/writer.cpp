@@ -216,7 +216,7 @@ class Writer::Impl {
   void retryAfter(Slot slot, Duration wait) {
     slot->second.flight->pending = scheduler_.after(wait, [this, slot] {
       const Flight& flight = *slot->second.flight;
-      if (maySend() && !flight.overtaken) return send(slot);
+      if (maySend() && flight.write.repeatable && !flight.overtaken) return send(slot);
       finish(slot, *flight.throttled);
     });
   }

@@ -40,6 +40,8 @@ struct Write {
   std::function<void()> sending;
   // Optional. Never called for a write that was replaced, withdrawn or dropped.
   std::function<void(const Outcome&)> done;
+  // If false, a 429 is waited out and ends Refused, so that its sender decides again.
+  bool repeatable = true;
 };
 
 struct WriterLimits {

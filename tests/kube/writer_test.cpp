@@ -150,6 +150,20 @@ TEST(Writer, AThrottledWriteIsRepeatedAfterRetryAfterUnlessOvertaken) {
   EXPECT_THAT(rig.sent, ElementsAre("a.1", "a.2"));
 }
 
+TEST(Writer, AWriteThatIsNotRepeatableWaitsOutRetryAfterAndEndsRefused) {
+  WriterRig rig;
+  std::optional<Outcome::Kind> ending;
+  rig.writer.submit(
+      {.done = [&](const Outcome& outcome) { ending = outcome.kind; }, .repeatable = false});
+  rig.clock.advance();
+  rig.server.next().reply({.code = 429, .retryAfter = 3s});
+  rig.clock.advance(2999ms);
+  EXPECT_FALSE(ending);
+  rig.clock.advance(1min);
+  EXPECT_EQ(ending, Outcome::Kind::Refused);
+  EXPECT_THAT(rig.server.calls, SizeIs(1));
+}
+
 TEST(Writer, NothingLeavesAtItsDeadlineEvenAfterAFreeze) {
   WriterRig rig({.concurrency = 2});
   const Instant deadline = rig.clock.monotonic() + 10s;

@@ -43,7 +43,8 @@ void ObjectWriter::write(const api::ObjectMeta& object, Intent intent) {
   state.queued = true;
   kube::Write write{.request = requestFor(object, intent),
                     .writeClass = intent.writeClass,
-                    .lane = object.key.ns};
+                    .lane = object.key.ns,
+                    .repeatable = false};
   write.sending = [this, key = object.key, sending = std::move(intent.sending)] {
     State& sent = states_[key];
     sent.queued = false;
