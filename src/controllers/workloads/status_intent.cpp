@@ -46,4 +46,17 @@ Intent patchStatusIntent(lifecycle::Step step, const api::WorkloadStatus& stored
                       mergePatchBetween(api::toJson(stored), api::toJson(step.status)));
 }
 
+std::optional<Intent> dropChecksIntent(const api::WorkloadStatus& stored,
+                                       const api::WorkloadStatus& next) {
+  api::WorkloadStatus kept{.admissionChecks = stored.admissionChecks};
+  const auto dropped = std::erase_if(kept.admissionChecks, [&](const auto& check) {
+    return std::ranges::count(next.admissionChecks, check.name, &api::AdmissionCheckState::name) ==
+           0;
+  });
+  if (dropped == 0) return std::nullopt;
+  Intent intent{.subresource = "status"};
+  ensure(intent.body, "status", "admissionChecks") = at(api::toJson(kept), "admissionChecks");
+  return intent;
+}
+
 }  // namespace muster::controllers

@@ -10,5 +10,9 @@ namespace muster::controllers {
 Intent applyStatusIntent(lifecycle::Step step, bool hasJob);
 // The same as a merge patch, which also removes what another field manager owns.
 Intent patchStatusIntent(lifecycle::Step step, const api::WorkloadStatus& stored);
+// Removes the stored checks that `next` lacks, if there are any. An apply cannot: an entry that its
+// controller has applied would stay without its required fields, and the server would refuse that.
+std::optional<Intent> dropChecksIntent(const api::WorkloadStatus& stored,
+                                       const api::WorkloadStatus& next);
 
 }  // namespace muster::controllers

@@ -222,6 +222,7 @@ Intent WorkloadController::statusIntentFor(const lifecycle::Facts& facts, lifecy
                                            const Surroundings& around) {
   const api::Workload& workload = facts.workload;
   const api::ObjectMeta& meta = workload.metadata;
+  if (auto first = dropChecksIntent(workload.status, step.status)) return *std::move(first);
   const bool finishes = lifecycle::isFinished(step.status);
   // An apply cannot remove what someone else wrote by hand.
   Intent intent = writer_.wasIgnored(meta)
