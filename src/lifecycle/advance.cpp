@@ -88,9 +88,8 @@ void admit(Draft& draft) {
 void obeyEngine(Draft& draft) {
   const Verdicts& verdicts = draft.facts.verdicts;
   if (!isReserved(draft.status()) || isEvicted(draft.status())) return;
-  if (verdicts.withdraw) {
-    evict(draft, {reasons::kAdmissionWithdrawn,
-                  "An admission that this leader did not make passes the queue's quota"});
+  if (!verdicts.withdraw.empty()) {
+    evict(draft, {reasons::kAdmissionWithdrawn, verdicts.withdraw});
   } else if (const Preemption* by = verdicts.preempt) {
     // preemptorOf() reads the UID back. A name would tell one tenant about another.
     const std::string message =

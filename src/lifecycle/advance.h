@@ -35,8 +35,8 @@ struct Preemption {
 struct Verdicts {
   const api::Admission* admit = nullptr;
   const Preemption* preempt = nullptr;
-  // Someone else's admission does not fit the ledger.
-  bool withdraw = false;
+  // Why an admission whose job has not started cannot stand, or empty.
+  std::string withdraw;
   std::optional<Cause> wait;
   std::vector<api::PodSetRequest> resourceRequests;
 };

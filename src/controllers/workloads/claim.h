@@ -15,6 +15,8 @@ struct AssumedAdmission {
   api::Admission admission;
   Time decidedAt;
   std::int64_t generation = 0;
+  // How many edits of quota the leader had seen.
+  std::uint64_t quotaEdits = 0;
   // The version on which a write of it was conditional, while that write may have landed or may
   // yet. Only a newer version in the cache settles that, since no later version lets it land.
   std::optional<ResourceVersion> sentAt;
@@ -32,8 +34,8 @@ struct Claim {
   // After the server refused its admission outright, it sits out until then.
   Time benchedUntil;
   int refusals = 0;
-  // Its admission came from elsewhere and does not fit.
-  bool withdraw = false;
+  // Why its admission cannot stand, or empty.
+  std::string withdraw;
   // Its priority is to follow its WorkloadPriorityClass. Otherwise an edit by hand stands.
   bool followClass = false;
   // The server has said so. Absence from a cache proves nothing.

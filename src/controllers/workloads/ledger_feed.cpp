@@ -31,7 +31,8 @@ std::optional<engine::Reservation> reservationOf(const api::Workload& workload, 
       held.admittedAt = transitionOf(status, api::conditions::kAdmitted);
     }
     held.podsReady = api::isConditionTrue(status.conditions, api::conditions::kPodsReady);
-    held.leaving = over || lifecycle::isEvicted(status) || !workload.spec.active || claim.withdraw;
+    held.leaving =
+        over || lifecycle::isEvicted(status) || !workload.spec.active || !claim.withdraw.empty();
     held.preemptor = lifecycle::preemptorOf(status);
   } else {
     return std::nullopt;
@@ -117,7 +118,7 @@ std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
     Claim& claim = claims_.at(admit.workload);
     claim.assumed = std::make_unique<AssumedAdmission>(
         AssumedAdmission{std::move(admit.admission), wholeSeconds(context_.scheduler.now()),
-                         workloads.find(admit.workload)->metadata.generation});
+                         workloads.find(admit.workload)->metadata.generation, quotaEdits_});
     claim.why.reset();
     concerned.push_back(admit.workload);
   }
@@ -154,6 +155,13 @@ void LedgerFeed::noteOutcome(const Key& key, const Uid& uid, const kube::Outcome
   if (outcome.code == 0 || outcome.code == 429) return;
   claim->refusals = std::min(claim->refusals + 1, 1000);
   claim->benchedUntil = context_.scheduler.now() + retryDelay(claim->refusals);
+}
+
+void LedgerFeed::noteQuotaEdit() {
+  ++quotaEdits_;
+  for (const auto& [key, claim] : claims_) {
+    if (claim.assumed) queue_.add(key);
+  }
 }
 
 Claim* LedgerFeed::find(const Key& key, const Uid& uid) {
@@ -221,33 +229,48 @@ void LedgerFeed::settleAssumption(const api::Workload& workload, Claim& claim, b
   if (assumed.sentAt == workload.metadata.resourceVersion) return;
   assumed.sentAt.reset();
   assumed.inDoubt = false;
-  if (!admissible || claim.preemption || assumed.generation != workload.metadata.generation) {
+  const bool outdated =
+      assumed.generation != workload.metadata.generation || assumed.quotaEdits != quotaEdits_;
+  if (!admissible || claim.preemption || outdated) {
     claim.assumed.reset();
   }
 }
 
-// A Lease does not fence, so an admission that a former leader sent can land after the quota has
-// gone to another.
 void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surroundings& around) {
   const api::WorkloadStatus& status = workload.status;
   if (!lifecycle::isReserved(status) || lifecycle::isEvicted(status) ||
       lifecycle::isFinished(status) || workload.metadata.deletionTimestamp) {
     runs_.cleared.erase(claim.uid);
-    claim.withdraw = false;
+    claim.withdraw.clear();
     return;
   }
-  if (claim.withdraw || runs_.cleared.contains(claim.uid)) return;
-  if (around.owner == Surroundings::Owner::Unseen) return;
-  if (around.job && around.job->suspended) {
-    context_.engine.removeWorkload(workload.metadata.key);
-    claim.withdraw = context_.engine.wouldOvercommit(*status.admission);
-  }
-  if (claim.withdraw) {
-    log::warning("withdrawing the admission of Workload {}: it does not fit the ledger",
-                 workload.metadata.key.text());
-  } else {
+  if (!claim.withdraw.empty() || around.owner == Surroundings::Owner::Unseen) return;
+  if (around.job && around.job->suspended) claim.withdraw = objectionToStart(workload);
+  if (claim.withdraw.empty()) {
     runs_.cleared.insert(claim.uid);
+  } else {
+    runs_.cleared.erase(claim.uid);
+    log::warning("withdrawing the admission of Workload {}: {}", workload.metadata.key.text(),
+                 claim.withdraw);
   }
+}
+
+std::string LedgerFeed::objectionToStart(const api::Workload& workload) {
+  const api::Admission& admission = *workload.status.admission;
+  // Without the flavor's node labels, the pods would run on any nodes.
+  for (const api::PodSetAssignment& assignment : admission.podSetAssignments) {
+    for (const auto& [resource, flavor] : assignment.flavors) {
+      if (!context_.cluster.flavors.find({"", flavor})) {
+        return "ResourceFlavor " + flavor + " no longer exists";
+      }
+    }
+  }
+  // A Lease does not fence, so an admission that a former leader sent can land after the quota has
+  // gone to another.
+  if (runs_.cleared.contains(workload.metadata.uid)) return "";
+  context_.engine.removeWorkload(workload.metadata.key);
+  if (!context_.engine.wouldOvercommit(admission)) return "";
+  return "An admission that this leader did not make passes the queue's quota";
 }
 
 }  // namespace muster::controllers

@@ -21,6 +21,8 @@ class LedgerFeed {
   std::vector<Key> note(engine::Decisions decisions);
   // How a write that carried the assumed admission ended.
   void noteOutcome(const Key& key, const Uid& uid, const kube::Outcome& outcome);
+  // Admissions that have not left yet are decided again.
+  void noteQuotaEdit();
   // Jobs keep the order in which they came, though their Workloads are created side by side.
   void noteArrival(const Uid& job) { arrivals_[job] = ++lastArrival_; }
   void forgetArrival(const Uid& job) { arrivals_.erase(job); }
@@ -39,6 +41,8 @@ class LedgerFeed {
   void drop(const Key& key);
   void settleAssumption(const api::Workload& workload, Claim& claim, bool admissible);
   void vet(const api::Workload& workload, Claim& claim, const Surroundings& around);
+  // Empty if there is none. It may take the Workload out of the engine.
+  std::string objectionToStart(const api::Workload& workload);
 
   Context& context_;
   RunLog& runs_;
@@ -47,6 +51,7 @@ class LedgerFeed {
   std::unordered_map<Key, Claim> claims_;
   std::unordered_map<Uid, std::uint64_t> arrivals_;
   std::uint64_t lastArrival_ = 0;
+  std::uint64_t quotaEdits_ = 0;
 };
 
 }  // namespace muster::controllers

@@ -64,6 +64,12 @@ void WorkloadController::subscribe() {
   cluster.clusterQueues.onChange([this, disturb](const auto& before, const auto& after) {
     if (!queueRulesChanged(before, after)) return;
     disturb(disturbances_.clusterQueues, metadataOfEither(before, after).key.name);
+    disturbances_.quota = true;
+  });
+  cluster.cohorts.onChange([this](const auto& before, const auto& after) {
+    if (!queueRulesChanged(before, after)) return;
+    disturbances_.quota = true;
+    context_.wake();
   });
   cluster.localQueues.onChange([this, disturb](const auto& before, const auto& after) {
     if (!queueRulesChanged(before, after)) return;
@@ -122,6 +128,7 @@ void WorkloadController::subscribeToPods() {
 void WorkloadController::queueDisturbed() {
   if (disturbances_ == Disturbances{}) return;
   const Disturbances changed = std::exchange(disturbances_, {});
+  if (changed.quota) ledger_.noteQuotaEdit();
   context_.cluster.workloads.forEach([&](const api::Workload& workload) {
     const api::ObjectMeta& meta = workload.metadata;
     const auto& ref = workload.spec.priorityClassRef;

@@ -31,6 +31,7 @@ class WorkloadController {
     std::set<std::string> namespaces;
     std::set<std::string> clusterQueues;
     std::set<std::string> priorityClasses;
+    bool quota = false;
     bool everything = false;
 
     bool operator==(const Disturbances&) const = default;
