@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <string>
+
+#include "tests/simulation/checker/violation.h"
+#include "tests/simulation/faults/connection.h"
+
+namespace muster::simulation {
+
+struct Options {
+  std::uint64_t seed = 1;
+  // Gets a line for each change and each fault. The run is the same without it.
+  std::ostream* trace = nullptr;
+  Tampering tampering;
+};
+
+// How often each thing happened, such as "evicted: Preempted".
+using Tally = std::map<std::string, std::uint64_t>;
+
+struct Report {
+  // The first violation, which ends the run.
+  Finding finding;
+  Tally tally;
+};
+
+// Runs muster through a storm of faults in a random cluster, lets it come to rest, restarts it, and
+// lets every Job finish.
+Report simulate(const Options& options);
+
+}  // namespace muster::simulation
