@@ -1,13 +1,19 @@
 """Installing and uninstalling, with real Jobs in the cluster."""
 
+import base64
+import socket
+import ssl
+
 import pytest
 import yaml
 
 from harness.cluster import Cluster
-from harness.manifests import flavor, job, queues
+from harness.manifests import flavor, job, local_queue, queues
 from harness.sandbox import Sandbox, muster
 from harness.waiting import eventually
 
+SECRET = ("secret", "kueue-webhook-server-cert")
+WEBHOOKS = ("mutatingwebhookconfiguration", "muster")
 ACCOUNT = "system:serviceaccount:kueue-system:kueue-controller-manager"
 
 
@@ -32,28 +38,137 @@ def test_muster_runs_as_an_account_with_few_rights(cluster):
         assert answer == "no\n", action
 
 
+@pytest.mark.sandbox(api_only=True)
+def test_the_named_roles_tell_users_from_administrators(cluster):
+    rights = {
+        "create jobs": {"user", "admin"},
+        "list workloads": {"user", "admin"},
+        "patch workloads": {"admin"},
+        "create localqueues": {"admin"},
+        "delete clusterqueues": {"admin"},
+        "get /metrics": {"scraper"},
+    }
+    roles = {"user": "batch-user-role", "admin": "batch-admin-role", "scraper": "metrics-reader"}
+    for user, role in roles.items():
+        flags = (f"--clusterrole=kueue-{role}", f"--user={user}")
+        cluster.kubectl("create", "clusterrolebinding", user, *flags)
+        cluster.leftovers.append(f"clusterrolebinding/{user}")
+
+    def allowed(action):
+        ask = ("auth", "can-i", *action.split())
+        return {
+            user for user in roles if cluster.run(*ask, f"--as={user}", code=None).returncode == 0
+        }
+
+    for action, users in rights.items():
+        eventually(lambda action=action: allowed(action), users)
+
+
+def port_of(cluster):
+    return cluster.sandbox.components()["muster"]["port"]
+
+
+def install(cluster, *flags):
+    flags = flags or [f"--advertise=localhost:{port_of(cluster)}"]
+    muster("install", "--kubeconfig", cluster.sandbox.kubeconfig, *flags)
+
+
+def uninstall(cluster, *flags, code=0):
+    return muster("uninstall", "--kubeconfig", cluster.sandbox.kubeconfig, *flags, code=code).stderr
+
+
+@pytest.mark.sandbox(api_only=True)
+def test_installing_again_undoes_nothing_that_a_running_muster_has_set(cluster):
+    def installed():
+        secret = Cluster(cluster.sandbox, "kueue-system").get(*SECRET)
+        return cluster.get(*WEBHOOKS)["webhooks"], secret["data"]
+
+    cluster.apply(local_queue("default"))
+    eventually(lambda: cluster.namespace in str(installed()[0]))
+    cluster.sandbox.stop("muster")
+    before = installed()
+    assert ACCOUNT in str(before[0])
+    install(cluster)
+    assert installed() == before
+
+
+@pytest.mark.sandbox(api_only=True)
+def test_a_deleted_secret_is_replaced_and_served_without_a_restart(cluster):
+    system = Cluster(cluster.sandbox, "kueue-system")
+    old = system.get(*SECRET)["data"]["ca.crt"]
+    system.delete(*SECRET)
+    new = eventually(lambda: system.get(*SECRET)["data"]["ca.crt"])
+    assert new != old
+
+    def handshake():
+        trust = ssl.create_default_context(cadata=base64.b64decode(new).decode())
+        with socket.create_connection(("127.0.0.1", port_of(cluster))) as plain:
+            try:
+                trust.wrap_socket(
+                    plain, server_hostname="kueue-webhook-service.kueue-system.svc"
+                ).close()
+            except ssl.SSLError:
+                return False
+        return True
+
+    eventually(handshake)
+    eventually(lambda: cluster.apply(flavor(), queues()), None)
+    eventually(lambda: cluster.get("clusterqueues.v1beta1.kueue.x-k8s.io", "queue"))
+
+
 @pytest.fixture
-def own_cluster(tmp_path):
+def own_cluster(tmp_path, sandboxes):
+    """One Job runs and one waits."""
+    sandboxes.discard()
     with Sandbox(tmp_path / "sandbox", api_only=True) as sandbox:
-        yield Cluster(sandbox)
+        cluster = Cluster(sandbox)
+        cluster.apply(flavor(), queues(cpu=1), job("runs"))
+        eventually(cluster.started, {"runs"})
+        cluster.apply(job("waits"))
+        cluster.await_waiting("waits")
+        yield cluster
 
 
-def test_install_can_be_repeated_and_uninstall_strands_no_job(own_cluster):
-    cluster, sandbox = own_cluster, own_cluster.sandbox
-    access = ("--kubeconfig", sandbox.kubeconfig)
-    cluster.apply(flavor(), queues(cpu=1), job("runs"))
-    eventually(cluster.started, {"runs"})
-    muster("install", *access, f"--advertise=localhost:{sandbox.components()['muster']['port']}")
-    cluster.apply(job("waits"))
-    cluster.await_waiting("waits")
+def test_uninstall_strands_no_job_and_no_object(own_cluster):
+    cluster = own_cluster
+    cluster.apply(job("stopped"))
+    cluster.patch_workload("stopped", {"spec": {"active": False}})
+    assert "1 job waits" in uninstall(cluster, code=1)
+    assert "--release" in uninstall(cluster, "--purge", code=1)
 
-    assert "--release" in muster("uninstall", *access, code=1).stderr
-    sandbox.stop("muster")
-    muster("uninstall", *access, "--release")
+    uninstall(cluster, "--release")
     assert cluster.started() == {"runs", "waits"}
-    assert cluster.get("clusterqueues.v1beta2.kueue.x-k8s.io", "queue")
-    eventually(lambda: cluster.apply(job("later")), None)
+    kinds = "clusterroles,clusterrolebindings,roles,rolebindings,sa,cm,secrets,services"
+    assert cluster.list(f"{kinds},{WEBHOOKS[0]}", "-A", "-lapp.kubernetes.io/name=muster") == []
+    assert cluster.get("clusterqueues.v1beta1.kueue.x-k8s.io", "queue")
+    cluster.apply(job("later"))
+    cluster.kubectl("delete", "workloads,clusterqueues,resourceflavors", "--all", "--timeout=30s")
 
-    muster("uninstall", *access, "--purge")
-    eventually(lambda: cluster.list("crds"), [])
+    uninstall(cluster, "--purge")
+    assert cluster.list("crds") == []
+    access = ("--kubeconfig", cluster.sandbox.kubeconfig)
     assert "muster install" in muster("run", *access, "--listen=127.0.0.1:0", code=1).stderr
+
+
+def test_a_handover_leaves_the_queues_as_they_are_for_the_next_controller(own_cluster):
+    cluster = own_cluster
+    port = port_of(cluster)
+    uninstall(cluster, "--handover")
+    assert cluster.started() == {"runs"}
+    assert cluster.get("clusterqueue", "queue")["metadata"]["finalizers"]
+    assert {crd["spec"]["conversion"]["strategy"] for crd in cluster.list("crds")} == {"None"}
+
+    system = Cluster(cluster.sandbox, "kueue-system")
+    system.kubectl(
+        "label", "namespace", "kueue-system", "pod-security.kubernetes.io/enforce=restricted"
+    )
+    install(cluster, "--image=example.com/muster:1")
+    template = system.get("deployment", "muster")["spec"]["template"]
+    assert template["spec"]["containers"][0]["image"] == "example.com/muster:1"
+    system.apply(
+        {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": template["spec"]}
+    )
+
+    install(cluster, f"--advertise=localhost:{port}")
+    assert system.list("deployments") == []
+    assert system.get("service", "kueue-webhook-service")["spec"]["type"] == "ExternalName"
