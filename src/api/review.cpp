@@ -104,7 +104,7 @@ void adjustForV1beta1(const Json& object, Findings& findings) {
   if (!asText(at(spec, "priorityClassName")).empty() &&
       asText(at(spec, "priorityClassSource")).empty()) {
     findings.unsupported.push_back(
-        {"spec.priorityClassName", "it is dropped unless priorityClassSource is set"});
+        {"spec.priorityClassName", "it is dropped, since priorityClassSource is not set"});
   }
   if (!items(at(spec, "admissionChecks")).empty() &&
       !items(at(spec, "admissionChecksStrategy", "admissionChecks")).empty()) {
@@ -137,7 +137,7 @@ Findings validate(const Json& object, const Json& old, Change change) {
       *findKind(asText(at(after, "kind"))), after, before, schema::kAdmissionCheck,
       schema::kClusterQueue, schema::kCohort, schema::kLocalQueue, schema::kMultiKueueCluster,
       schema::kMultiKueueConfig, schema::kProvisioningRequestConfig, schema::kResourceFlavor,
-      schema::kTopology, schema::kWorkload);
+      schema::kTopology, schema::kWorkload, schema::kWorkloadPriorityClass);
   if (asText(at(object, "apiVersion")) == kV1beta1) adjustForV1beta1(object, findings);
   return findings;
 }

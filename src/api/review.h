@@ -12,7 +12,7 @@ enum class Change { Create, Update, UpdateStatus };
 struct Findings {
   // With any, the write is refused.
   FieldErrors errors;
-  // Fields that are accepted and have no effect.
+  // Fields that are accepted and that muster does not act on.
   FieldErrors unsupported;
 };
 

@@ -28,7 +28,7 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
   jobs::Verdict verdict;
   for (const api::FieldError& error : findings.errors) verdict.refusals.push_back(error.text());
   for (const api::FieldError& field : findings.unsupported) {
-    verdict.warnings.push_back(fmt::format("{} has no effect: {}", field.path, field.reason));
+    verdict.warnings.push_back(fmt::format("{} is unsupported: {}", field.path, field.reason));
   }
   return verdict;
 }

@@ -22,6 +22,10 @@ constexpr const char* kUnlessOnlyLeaving =
     "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || "
     "has(request.subResource) || object.?spec != oldObject.?spec";
 
+constexpr const char* kEditsImmutableField =
+    "oldObject != null && (object.?spec.?clusterQueue != oldObject.?spec.?clusterQueue || "
+    "object.?spec.?controllerName != oldObject.?spec.?controllerName)";
+
 Json webhookRule(const std::string& group, const std::vector<std::string>& versions,
                  const std::vector<std::string>& resources, bool updates) {
   return JsonObject{
@@ -50,16 +54,37 @@ Json basicWebhook(const char* name, JsonArray rules, const Options& options) {
   return webhook;
 }
 
-Json queueingWebhook(const Options& options) {
-  std::vector<std::string> resources = {"workloads/status"};
-  for (const api::Kind& kind : api::kinds()) {
-    // Its schema says all there is to say.
-    if (kind.resource != api::kWorkloadPriorityClasses) resources.push_back(kind.resource.plural);
-  }
+void failOpen(Json& webhook) {
+  ensure(webhook, "failurePolicy") = "Ignore";
+  ensure(webhook, "timeoutSeconds") = 2;
+}
+
+Json queueingWebhook(const char* name, const std::vector<std::string>& resources,
+                     const Options& options) {
   JsonArray rules;
   // With both versions named, the API server need not convert for the call.
   rules.push_back(webhookRule(api::kWorkloads.group, {"v1beta1", "v1beta2"}, resources, true));
-  return basicWebhook("queueing.muster.dev", std::move(rules), options);
+  return basicWebhook(name, std::move(rules), options);
+}
+
+JsonArray queueingWebhooks(const Options& options) {
+  // Their schemas say nearly all, so they can be written while muster is down.
+  const std::vector<std::string> simple = {"admissionchecks", "localqueues",
+                                           "workloadpriorityclasses"};
+  std::vector<std::string> others = {"workloads/status"};
+  for (const api::Kind& kind : api::kinds()) {
+    if (std::ranges::count(simple, kind.resource.plural) == 0)
+      others.push_back(kind.resource.plural);
+  }
+  JsonArray webhooks;
+  webhooks.push_back(queueingWebhook("queueing.muster.dev", others, options));
+  failOpen(webhooks.emplace_back(queueingWebhook("simple.queueing.muster.dev", simple, options)));
+  Json& guard =
+      webhooks.emplace_back(queueingWebhook("immutable.queueing.muster.dev", simple, options));
+  ensure(guard, "matchConditions")
+      .as_array()
+      .push_back(namedCondition("edits-immutable-field", kEditsImmutableField));
+  return webhooks;
 }
 
 Json jobWebhook(const char* name, bool updates, const char* queueLabelTest,
@@ -127,17 +152,14 @@ Json defaultQueueWebhook(const Json& configuration,
 }  // namespace
 
 Manifest webhookConfiguration(const Options& options) {
-  JsonArray webhooks;
-  webhooks.push_back(queueingWebhook(options));
+  JsonArray webhooks = queueingWebhooks(options);
   const bool allJobs = options.config.manageJobsWithoutQueueName;
   if (!jobs::enabledAdapters(options.config).empty()) {
     webhooks.push_back(jobWebhook("jobs.muster.dev", true, allJobs ? nullptr : "Exists", options));
     if (!allJobs) {
       // It catches a job that follows its `default` LocalQueue faster than the keeper does.
-      Json unlabelled = jobWebhook(kUnlabelledWebhook, false, "DoesNotExist", options);
-      ensure(unlabelled, "failurePolicy") = "Ignore";
-      ensure(unlabelled, "timeoutSeconds") = 2;
-      webhooks.push_back(std::move(unlabelled));
+      failOpen(
+          webhooks.emplace_back(jobWebhook(kUnlabelledWebhook, false, "DoesNotExist", options)));
     }
   }
   return makeManifest(kWebhookConfigurations, {"", kName}, JsonObject{{"webhooks", webhooks}});

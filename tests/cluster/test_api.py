@@ -5,7 +5,16 @@ import json
 
 import pytest
 
-from harness.manifests import KUEUE, cluster_queue, flavor, group, local_queue, manifest, workload
+from harness.manifests import (
+    KUEUE,
+    cluster_queue,
+    flavor,
+    group,
+    local_queue,
+    manifest,
+    priority_class,
+    workload,
+)
 from harness.waiting import eventually
 
 OLD = "kueue.x-k8s.io/v1beta1"
@@ -20,6 +29,12 @@ def in_version(kind, version):
 
 def as_old(item):
     return item | {"apiVersion": OLD}
+
+
+def server_refusal(cluster, *items):
+    """Leaves out kubectl's own checks, which a program does not have."""
+    text = "\n".join(json.dumps(item) for item in items)
+    return cluster.run("apply", "--validate=false", "-f", "-", input=text, code=1).stderr
 
 
 def with_container(**fields):
@@ -108,7 +123,12 @@ def test_a_template_that_go_clients_could_not_decode_is_refused(cluster):
     claim = {"volumeClaimTemplate": {"spec": {"resources": {"requests": {"storage": "1e1.5"}}}}}
     with_volume = workload("a")
     with_volume["spec"]["podSets"][0]["template"]["spec"]["volumes"] = [{"ephemeral": claim}]
+    with_time = workload("a")
+    with_time["spec"]["podSets"][0]["template"]["metadata"] = {
+        "creationTimestamp": "2030-01-01t00:00:00z"
+    }
     for item, path in [
+        (with_time, "template.metadata.creationTimestamp"),
         (with_container(resources={"limits": {"memory": "1GB"}}), f"{CONTAINER}.resources.limits"),
         (with_container(command="sleep"), f"{CONTAINER}.command"),
         (with_container(env=[{"name": "A", "value": 1}]), f"{CONTAINER}.env[0].value"),
@@ -117,7 +137,7 @@ def test_a_template_that_go_clients_could_not_decode_is_refused(cluster):
         (with_container(livenessProbe={"tcpSocket": {"port": True}}), "tcpSocket.port"),
         (with_volume, "resources.requests.storage"),
     ]:
-        assert path in cluster.refusal(item)
+        assert path in server_refusal(cluster, item)
 
 
 def test_a_jobs_template_is_stored_whole_in_its_workload(cluster):
@@ -162,15 +182,26 @@ def test_the_webhook_guards_every_kind_in_both_versions(cluster):
         (new("MultiKueueConfig", clusters=["a", "a"]), "spec.clusters[1]"),
         (new("ResourceFlavor", topologyName="t"), "spec.nodeLabels"),
         (new("Topology", levels=[{"nodeLabel": "a"}] * 2), "spec.levels[1].nodeLabel"),
+        (manifest(KUEUE, "WorkloadPriorityClass", "a", value=2**31), "value"),
         (workload("a", cpu=-1), f"{CONTAINER}.resources.requests[cpu]"),
     ]
     for convert in (copy.copy, as_old):
-        message = cluster.refusal([convert(item) for item, _ in cases])
-        assert message.count("(Forbidden)") == len(cases)
+        message = server_refusal(cluster, *(convert(item) for item, _ in cases))
         assert [path for _, path in cases if f"denied the request: {path}: " not in message] == []
 
 
 def test_a_field_without_effect_is_accepted_with_a_warning(cluster):
     item = flavor(topologyName="racks", nodeLabels={"pool": "gpu"})
     result = cluster.run("create", "--dry-run=server", "-f", "-", input=json.dumps(item))
-    assert "Warning: spec.topologyName has no effect" in result.stderr
+    assert "Warning: spec.topologyName is unsupported" in result.stderr
+
+
+def test_while_muster_is_down_simple_kinds_can_be_written_and_finalizers_lifted(cluster):
+    cluster.apply(flavor(), cluster_queue(), local_queue())
+    cluster.sandbox.stop("muster")
+    cluster.apply(local_queue("other"), local_queue(stopPolicy="Hold"), priority_class("low", 1))
+    assert "failed calling webhook" in cluster.refusal(local_queue(cluster_queue="other"))
+    assert "failed calling webhook" in cluster.refusal(cluster_queue(cpu=8))
+    cluster.delete("clusterqueue", "queue")
+    cluster.patch("clusterqueue", "queue", {"metadata": {"finalizers": None}})
+    assert cluster.list("clusterqueues") == []

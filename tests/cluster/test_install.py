@@ -1,15 +1,17 @@
 """Installing and uninstalling, with real Jobs in the cluster."""
 
 import base64
+import json
 import socket
 import ssl
+import subprocess
 
 import pytest
 import yaml
 
 from harness.cluster import Cluster
 from harness.manifests import flavor, job, local_queue, queues
-from harness.sandbox import Sandbox, muster
+from harness.sandbox import MUSTER, Sandbox, muster
 from harness.waiting import eventually
 
 SECRET = ("secret", "kueue-webhook-server-cert")
@@ -172,3 +174,25 @@ def test_a_handover_leaves_the_queues_as_they_are_for_the_next_controller(own_cl
     install(cluster, f"--advertise=localhost:{port}")
     assert system.list("deployments") == []
     assert system.get("service", "kueue-webhook-service")["spec"]["type"] == "ExternalName"
+
+
+def test_a_person_who_runs_muster_does_not_bypass_the_queue(own_cluster):
+    cluster, port = own_cluster, port_of(own_cluster)
+    cluster.sandbox.stop("muster")
+    flags = (f"--kubeconfig={cluster.sandbox.kubeconfig}", f"--listen=127.0.0.1:{port}")
+    with subprocess.Popen([MUSTER, "run", *flags]) as process:
+        try:
+            eventually(lambda: "fieldManager" in str(cluster.get(*WEBHOOKS)["webhooks"]))
+            text = json.dumps(job("mine"))
+            made = cluster.kubectl("create", "-f-", "-ojsonpath={.spec.suspend}", input=text)
+            assert made == "true"
+            cluster.patch("clusterqueue", "queue", {"spec": queues(cpu=3)[0]["spec"]})
+            eventually(cluster.started, {"runs", "waits", "mine"})
+
+            # Its rights outlast the uninstall, so only losing the Lease can stop it.
+            cluster.apply(job("last"))
+            uninstall(cluster, "--release")
+            assert process.wait(timeout=60) == 1
+            assert "last" in cluster.started()
+        finally:
+            process.kill()

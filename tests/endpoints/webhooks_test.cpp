@@ -80,7 +80,7 @@ TEST_F(Webhooks, OneCallMutatesWarnsOrRefuses) {
   const auto accepted = flavor("spec: {topologyName: t, nodeLabels: {a: b}}");
   EXPECT_THAT(patchOf(accepted), testing::HasSubstr(api::kResourceInUseFinalizer));
   EXPECT_THAT(serialize(at(responseOf(accepted), "warnings")),
-              testing::HasSubstr("spec.topologyName has no effect"));
+              testing::HasSubstr("spec.topologyName is unsupported"));
 
   const Json refused = responseOf(flavor("spec: {nodeLabels: {'': b}}"));
   EXPECT_EQ(at(refused, "allowed"), false);

@@ -136,11 +136,12 @@ TEST_F(Keepers, ACertificateFromAFolderIsReloadedOnceBothFilesMatch) {
 }
 
 TEST_F(Keepers, TheWebhookForDefaultQueuesExistsOnlyWhileTheyDo) {
+  const std::size_t installed = webhooks().size();
   WebhookKeeper keeper(clock, server);
   keeper.start();
   keeper.setDefaultQueueNamespaces({"a", "b"});
   runFor(minutes(1));
-  ASSERT_EQ(webhooks().size(), 4);
+  ASSERT_EQ(webhooks().size(), installed + 1);
   EXPECT_EQ(at(webhooks().back(), "failurePolicy"), "Fail");
   EXPECT_THAT(serialize(at(webhooks().back(), "namespaceSelector")),
               testing::AllOf(HasSubstr(R"(["a","b"])"), HasSubstr("kube-system")));
@@ -152,7 +153,7 @@ TEST_F(Keepers, TheWebhookForDefaultQueuesExistsOnlyWhileTheyDo) {
 
   keeper.setDefaultQueueNamespaces({});
   runFor(std::chrono::seconds(1));
-  EXPECT_EQ(webhooks().size(), 3);
+  EXPECT_EQ(webhooks().size(), installed);
 }
 
 TEST_F(Keepers, APersonIsExemptOnlyUnderMustersFieldManagers) {

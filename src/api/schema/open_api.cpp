@@ -48,7 +48,7 @@ JsonObject fieldOpenApi(const Field& field, const void* initial, Version version
   }
   std::string description = field.description;
   if (const Rule* rule = field.find(Rule::Kind::Unsupported, version)) {
-    description.append(" It has no effect: ").append(rule->text).append(".");
+    description.append(" Unsupported: ").append(rule->text).append(".");
   }
   schema["description"] = description;
   return schema;
