@@ -15,6 +15,7 @@ void Actions::carryOut(WorkloadId id, Plan plan) {
 }
 
 void Actions::admit(WorkloadId id, NodeId queue, const Need& need, const Assignment& assignment) {
+  ++moves_;
   admissions_.emplace_back(id, admissionOf(need, assignment, state_.ledger.node(queue).name));
   Holding holding{.queue = queue,
                   .usage = assignment.usage,
@@ -27,6 +28,7 @@ void Actions::admit(WorkloadId id, NodeId queue, const Need& need, const Assignm
 }
 
 void Actions::preempt(WorkloadId id, const std::shared_ptr<const Need>& need, Plan plan) {
+  ++moves_;
   Workload& preemptor = state_.workloads[id];
   bool freed = false;
   for (const Victim& victim : plan.victims) freed |= evict(victim, preemptor);
@@ -153,10 +155,12 @@ void Actions::admitClaimants(NodeId root) {
   }
 }
 
-void Actions::settleClaims(NodeId root) {
+bool Actions::settleClaims(NodeId root) {
+  const std::size_t before = moves_;
   dropBrokenClaims(root);
   resumeClaims(root);
   admitClaimants(root);
+  return moves_ != before;
 }
 
 void Actions::park(NodeId queue, WorkloadId id) {

@@ -12,8 +12,8 @@ class Actions {
   // The Workload is in a bucket, and the plan acts.
   void carryOut(WorkloadId id, Plan plan);
   // Drops the tree's claims that no longer fit, takes up those that leaving victims tell of, and
-  // admits the claimants whose room is free.
-  void settleClaims(NodeId root);
+  // admits the claimants whose room is free. Returns whether any made a move.
+  bool settleClaims(NodeId root);
   // Notes that blockAdmission holds up the Workload, and so its tree.
   void park(NodeId queue, WorkloadId id);
   // Moves the admissions and preemptions into the decisions.
@@ -34,6 +34,8 @@ class Actions {
   Time now_;
   std::vector<std::pair<WorkloadId, api::Admission>> admissions_;
   std::vector<Preempt> preemptions_;
+  // Admissions and claims so far.
+  std::size_t moves_ = 0;
 };
 
 }  // namespace muster::engine

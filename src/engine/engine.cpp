@@ -84,7 +84,7 @@ bool disturbs(State& state, WorkloadId id, Time now) {
   const Bucket& bucket = state.buckets[workload.bucket];
   const Queue& queue = state.queues[bucket.key.queue];
   if (state.victimsLeaving.contains(workload.identity->uid)) return true;
-  if (queue.strict()) return queue.lines.at(bucket.key.line).front().workload == id;
+  if (queue.strict) return queue.lines.at(bucket.key.line).front().place.workload == id;
   return bucket.members.begin()->workload == id &&
          planFor(state, bucket.key.queue, id, *bucket.need, now).acts();
 }

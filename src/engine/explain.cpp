@@ -93,7 +93,7 @@ const std::shared_ptr<const WaitingReason>& bucketShortage(State& state, Bucket&
   if (std::exchange(bucket.explainedIn, state.pass) == state.pass) return bucket.shortage;
   std::string message = shortageOf(state.ledger, bucket.key.queue, *bucket.need);
   if (message.empty()) return bucket.shortage = nullptr;
-  if (state.queues[bucket.key.queue].strict())
+  if (state.queues[bucket.key.queue].strict)
     message += "; the queue is StrictFIFO, so it admits in order";
   if (!bucket.shortage || bucket.shortage->message != message) {
     bucket.shortage = reasonOf("Pending", std::move(message));
@@ -127,7 +127,7 @@ std::pair<Cause, std::shared_ptr<const WaitingReason>> obstacleTo(const State& s
   const NodeId queueId = state.locals[state.workloads[id].local].queue;
   const Queue& queue = state.queues[queueId];
   const std::string& name = state.ledger.node(queueId).name;
-  if (queue.strict() && (!queue.claimants.empty() || headOf(state, queueId).workload != id)) {
+  if (queue.strict && (!queue.claimants.empty() || headOf(state, queueId).place.workload != id)) {
     return {
         Cause::Behind,
         reasonOf("Pending", fmt::format("waiting behind earlier Workloads, because ClusterQueue "

@@ -7,40 +7,49 @@ namespace {
 
 constexpr std::ptrdiff_t kBlockSize = 64;
 
+template <class T>
+std::vector<T> splitOffHalf(std::vector<T>& list) {
+  std::vector<T> half(list.begin() + kBlockSize / 2, list.end());
+  list.resize(kBlockSize / 2);
+  return half;
+}
+
 }  // namespace
 
 void Line::Block::summarize() {
-  least = slots.front().least;
-  priority = slots.front().place.priority;
-  for (const Slot& slot : slots) {
-    for (std::size_t i = 0; i < kLanes; ++i) least[i] = std::min(least[i], slot.least[i]);
+  Lanes lowest = requests.front();
+  for (const Lanes& request : requests) {
+    for (std::size_t i = 0; i < kLanes; ++i) lowest[i] = std::min(lowest[i], request[i]);
   }
+  least = lowest;
+  priority = slots.front().place.priority;
 }
 
-std::vector<Line::Block>::iterator Line::blockFor(const Place& place) {
-  return std::partition_point(blocks_.begin(), blocks_.end() - 1,
-                              [&](const Block& block) { return block.slots.back().place < place; });
+std::pair<Line::Blocks::iterator, std::ptrdiff_t> Line::locate(const Place& place) {
+  const auto isAhead = [&](const Slot& slot) { return slot.place < place; };
+  const auto block =
+      std::partition_point(blocks_.begin(), blocks_.end() - 1,
+                           [&](const Block& each) { return isAhead(each.slots.back()); });
+  return {block, std::ranges::partition_point(block->slots, isAhead) - block->slots.begin()};
 }
 
-void Line::insert(const Place& place, const Lanes& least) {
+void Line::insert(const Slot& slot, const Lanes& least) {
   if (blocks_.empty()) blocks_.emplace_back();
-  const auto block = blockFor(place);
-  std::vector<Slot>& slots = block->slots;
-  slots.insert(std::ranges::partition_point(slots, [&](const Slot& s) { return s.place < place; }),
-               {least, place});
-  if (std::ssize(slots) <= kBlockSize) return block->summarize();
-  Block second{.slots = {slots.begin() + kBlockSize / 2, slots.end()}};
-  slots.resize(kBlockSize / 2);
+  const auto [block, index] = locate(slot.place);
+  block->requests.insert(block->requests.begin() + index, least);
+  block->slots.insert(block->slots.begin() + index, slot);
+  if (std::ssize(block->slots) <= kBlockSize) return block->summarize();
+  Block second{.requests = splitOffHalf(block->requests), .slots = splitOffHalf(block->slots)};
   block->summarize();
   second.summarize();
   blocks_.insert(block + 1, std::move(second));
 }
 
 void Line::erase(const Place& place) {
-  const auto block = blockFor(place);
-  std::vector<Slot>& slots = block->slots;
-  slots.erase(std::ranges::partition_point(slots, [&](const Slot& s) { return s.place < place; }));
-  if (slots.empty()) {
+  const auto [block, index] = locate(place);
+  block->requests.erase(block->requests.begin() + index);
+  block->slots.erase(block->slots.begin() + index);
+  if (block->slots.empty()) {
     blocks_.erase(block);
   } else {
     block->summarize();

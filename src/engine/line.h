@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <bit>
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <vector>
 
@@ -36,61 +38,74 @@ struct Place {
 // Rough amounts of a queue's first resources, for ruling requests out quickly. Rounding keeps
 // their order, so whatever fits exactly also fits roughly.
 inline constexpr std::size_t kLanes = 8;
-using Lanes = std::array<float, kLanes>;
+using Lane = std::int16_t;
+using Lanes = std::array<Lane, kLanes>;
 
-inline float roughly(Amount amount) {
-  return static_cast<float>(approximately(amount));
+// The exponent and first digits of a float, which order as the number does.
+inline Lane roughly(Amount amount) {
+  if (amount <= 0) return 0;
+  return static_cast<Lane>(
+      std::bit_cast<std::uint32_t>(static_cast<float>(approximately(amount))) >> 16);
 }
 
+// Written so that it compiles to one vector comparison.
 inline bool within(const Lanes& request, const Lanes& room) {
-  int over = 0;
-  for (std::size_t i = 0; i < kLanes; ++i) over |= static_cast<int>(request[i] > room[i]);
-  return over == 0;
+  Lanes over;
+  for (std::size_t i = 0; i < kLanes; ++i) over[i] = request[i] > room[i] ? -1 : 0;
+  const auto [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(over);
+  return (low | high) == 0;
 }
+
+struct Need;
 
 // The first Workload of each shape, in queue order. They are kept in blocks that know their least
 // request, so a search passes over a block in which nothing can fit.
 class Line {
  public:
-  void insert(const Place& place, const Lanes& least);
+  struct Slot {
+    Place place;
+    // Its bucket's, which every copy of the engine shares.
+    const Need* need = nullptr;
+  };
+
+  void insert(const Slot& slot, const Lanes& least);
   void erase(const Place& place);
   bool empty() const { return blocks_.empty(); }
-  const Place& front() const { return blocks_.front().slots.front().place; }
+  const Slot& front() const { return blocks_.front().slots.front(); }
 
-  // The first that is within `roomFor(priority)` and that `accept` takes, or null. A lower priority
+  // Offers each slot that is within `roomFor(priority)`, until `accept` takes one. A lower priority
   // must have no more room.
   template <class RoomFor, class Accept>
-  const Place* find(RoomFor&& roomFor, Accept&& accept) const {
+  void search(RoomFor&& roomFor, Accept&& accept) const {
     for (const Block& block : blocks_) {
-      if (!within(block.least, roomFor(block.priority))) continue;
-      for (const Slot& slot : block.slots) {
-        if (within(slot.least, roomFor(slot.place.priority)) && accept(slot.place)) {
-          return &slot.place;
-        }
+      Lanes room = roomFor(block.priority);
+      if (!within(block.least, room)) continue;
+      for (std::size_t i = 0; i < block.requests.size(); ++i) {
+        if (!within(block.requests[i], room)) continue;
+        room = roomFor(block.slots[i].place.priority);
+        if (within(block.requests[i], room) && accept(block.slots[i])) return;
       }
     }
-    return nullptr;
   }
 
  private:
-  struct Slot {
-    Lanes least;
-    Place place;
-  };
-
   // Never empty.
   struct Block {
     Lanes least{};
     // The highest.
     std::int32_t priority = 0;
+    // By slot. They lie apart so that a search reads little memory.
+    std::vector<Lanes> requests;
     std::vector<Slot> slots;
 
     void summarize();
   };
+  using Blocks = boost::container::small_vector<Block, 1>;
 
-  std::vector<Block>::iterator blockFor(const Place& place);
+  // Where the place is, or would go.
+  std::pair<Blocks::iterator, std::ptrdiff_t> locate(const Place& place);
 
-  std::vector<Block> blocks_;
+  Blocks blocks_;
 };
 
 }  // namespace muster::engine

@@ -102,7 +102,7 @@ Need needOf(std::shared_ptr<const Demand> demand, std::shared_ptr<const Groups> 
   need.problem = need.demand->problem;
   if (need.problem.empty()) need.problem = requestProblem(need, queueName, rules.ignoreUndeclared);
   need.least = leastOf(need);
-  if (!need.problem.empty()) need.least.fill(std::numeric_limits<float>::infinity());
+  if (!need.problem.empty()) need.least.fill(std::numeric_limits<Lane>::max());
   return need;
 }
 

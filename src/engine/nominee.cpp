@@ -9,23 +9,20 @@ double scoreOf(const State& state, LocalId line) {
   return line == kNone ? 0 : state.locals[line].history.score;
 }
 
-const Need& needAt(const State& state, const Place& place) {
-  return *state.buckets[state.workloads[place.workload].bucket].need;
-}
-
 Nomination nominateHead(State& state, NodeId id, Time now) {
   const Queue& queue = state.queues[id];
-  const Place& head = headOf(state, id);
+  const Line::Slot& slot = headOf(state, id);
+  const Place& head = slot.place;
   const bool behindClaim = std::ranges::any_of(queue.claimants, [&](WorkloadId claimant) {
     return state.ordersByUsage(id) || state.workloads[claimant].place < head;
   });
   if (behindClaim) return {};
-  Plan plan = planFor(state, id, head.workload, needAt(state, head), now);
+  Plan plan = planFor(state, id, head.workload, *slot.need, now);
   if (state.workloads[head.workload].cause == Cause::Behind)
     state.unexplained.insert(head.workload);
   // A queue that can take its quota back from anyone has no need to withhold it.
   const bool withholds = plan.outlook == Outlook::NoVictims &&
-                         queue.spec().preemption.reclaimWithinCohort != api::PreemptionPolicy::Any;
+                         queue.preemption.reclaimWithinCohort != api::PreemptionPolicy::Any;
   if (!plan.acts() && !withholds) return {};
   return {Nominee{id, head, std::move(plan)}};
 }
@@ -38,9 +35,10 @@ Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, 
   for (const auto& [local, line] : queue.lines) {
     const double score = scoreOf(state, local);
     if (result.nominee && score > bestScore) continue;
-    line.find(reach, [&](const Place& place) {
+    line.search(reach, [&](const Line::Slot& slot) {
+      const Place& place = slot.place;
       if (result.nominee && score == bestScore && result.nominee->place < place) return true;
-      const Need& need = needAt(state, place);
+      const Need& need = *slot.need;
       Plan plan = planFor(state, id, place.workload, need, now);
       // With less room, an early pod set may take another flavor and leave this one to a later.
       if (need.parts.size() > 1) result.untilRelease = false;
@@ -94,20 +92,21 @@ class Tournament {
 
 }  // namespace
 
-const Place& headOf(const State& state, NodeId queue) {
+const Line::Slot& headOf(const State& state, NodeId queue) {
   return std::ranges::min_element(state.queues[queue].lines,
                                   [&](const auto& a, const auto& b) {
                                     const double scoreA = scoreOf(state, a.first);
                                     const double scoreB = scoreOf(state, b.first);
-                                    return scoreA != scoreB ? scoreA < scoreB
-                                                            : a.second.front() < b.second.front();
+                                    return scoreA != scoreB
+                                               ? scoreA < scoreB
+                                               : a.second.front().place < b.second.front().place;
                                   })
       ->second.front();
 }
 
 Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now) {
-  return state.queues[queue].strict() ? nominateHead(state, queue, now)
-                                      : nominateFirstThatActs(state, queue, topShares, now);
+  return state.queues[queue].strict ? nominateHead(state, queue, now)
+                                    : nominateFirstThatActs(state, queue, topShares, now);
 }
 
 Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees) {

@@ -22,7 +22,7 @@ struct Nomination {
 // The queue must be active, with a line.
 Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now);
 // The first in line, which in a StrictFIFO queue holds up the rest.
-const Place& headOf(const State& state, NodeId queue);
+const Line::Slot& headOf(const State& state, NodeId queue);
 
 // Who goes first. The nominees are those of one tree, in the order of its queues.
 Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees);

@@ -74,6 +74,20 @@ std::shared_ptr<const Groups> resolveGroups(State& state, NodeId id) {
   return std::make_shared<const Groups>(std::move(groups));
 }
 
+void copyForTurns(Queue& queue) {
+  queue.strict = queue.spec().queueingStrategy == api::QueueingStrategy::StrictFIFO;
+  queue.preemption = queue.spec().preemption;
+  queue.laneCells.clear();
+  for (const Group& group : *queue.groups) {
+    for (const Group::Flavor& flavor : group.flavors) {
+      for (std::size_t i = 0; i < flavor.cells.size() && group.firstLane + i < kLanes; ++i) {
+        queue.laneCells.push_back(
+            {static_cast<std::uint32_t>(group.firstLane + i), flavor.cells[i].cell});
+      }
+    }
+  }
+}
+
 bool flavorsAreCurrent(const State& state, const Groups& groups) {
   return std::ranges::all_of(groups, [&](const Group& group) {
     return std::ranges::all_of(group.flavors, [&](const Group::Flavor& flavor) {
@@ -89,6 +103,7 @@ void reviewQueue(State& state, NodeId id) {
   if (same && (!queue.groups || flavorsAreCurrent(state, *queue.groups))) return;
   queue.activity = std::move(activity);
   queue.groups = queue.activity.active() ? resolveGroups(state, id) : nullptr;
+  if (queue.groups) copyForTurns(queue);
   refileQueue(state, id);
 }
 

@@ -198,7 +198,7 @@ class Planner {
 }  // namespace
 
 bool preempts(const Queue& queue) {
-  const api::Preemption& policy = queue.spec().preemption;
+  const api::Preemption& policy = queue.preemption;
   return policy.withinClusterQueue != api::PreemptionPolicy::Never ||
          policy.reclaimWithinCohort != api::PreemptionPolicy::Never;
 }

@@ -9,15 +9,10 @@ namespace {
 
 // A part takes one flavor, so a lane holds the most that any one flavor offers.
 template <class RoomIn>
-Lanes widest(const Groups& groups, RoomIn roomIn) {
+Lanes widest(const Queue& queue, RoomIn roomIn) {
   Lanes lanes{};
-  for (const Group& group : groups) {
-    for (const Group::Flavor& flavor : group.flavors) {
-      for (std::size_t i = 0; i < flavor.cells.size() && group.firstLane + i < kLanes; ++i) {
-        float& lane = lanes[group.firstLane + i];
-        lane = std::max(lane, roughly(roomIn(flavor.cells[i].cell)));
-      }
-    }
+  for (const auto [lane, cell] : queue.laneCells) {
+    lanes[lane] = std::max(lanes[lane], roughly(roomIn(cell)));
   }
   return lanes;
 }
@@ -27,10 +22,10 @@ Lanes widest(const Groups& groups, RoomIn roomIn) {
 Reach::Reach(const State& state, NodeId queue, TopShares& topShares)
     : state_(state), queue_(queue), topShares_(topShares) {
   const Queue& record = state.queues[queue];
-  dependsOnPriority_ = !record.seats.empty() &&
-                       record.spec().preemption.withinClusterQueue != api::PreemptionPolicy::Never;
+  dependsOnPriority_ =
+      !record.seats.empty() && record.preemption.withinClusterQueue != api::PreemptionPolicy::Never;
   if (dependsOnPriority_) base_.resize(state.ledger.node(queue).cells.size());
-  lanes_ = widest(*record.groups, [&](CellId cell) {
+  lanes_ = widest(record, [&](CellId cell) {
     const Amount room = withoutOwnVictims(cell);
     if (dependsOnPriority_) base_[cell] = room;
     return room;
@@ -41,13 +36,13 @@ void Reach::compute(std::int32_t priority) {
   priority_ = priority;
   const Queue& queue = state_.queues[queue_];
   const bool equalsToo =
-      queue.spec().preemption.withinClusterQueue != api::PreemptionPolicy::LowerPriority;
+      queue.preemption.withinClusterQueue != api::PreemptionPolicy::LowerPriority;
   auto room = base_;
   for (const auto& [key, amount] : queue.seatedUsage) {
     if (key.first > priority || (key.first == priority && !equalsToo)) break;
     room[key.second] += amount;
   }
-  lanes_ = widest(*queue.groups, [&](CellId cell) { return room[cell]; });
+  lanes_ = widest(queue, [&](CellId cell) { return room[cell]; });
 }
 
 // Others give way only while some node on the way to the root stays within its quota, or within
@@ -57,7 +52,7 @@ Amount Reach::withoutOwnVictims(CellId index) {
   const Queue& queue = state_.queues[queue_];
   if (!preempts(queue)) return ledger.available(queue_, index, Held);
   Amount room = ledger.available(queue_, index, Promised);
-  const api::Preemption& policy = queue.spec().preemption;
+  const api::Preemption& policy = queue.preemption;
   if (policy.reclaimWithinCohort == api::PreemptionPolicy::Never) return room;
   const bool fair = state_.options.fairSharing();
   const Amount capacity = ledger.node(queue_).cells[index].capacity;

@@ -18,7 +18,8 @@ class Rounds {
 
   // Returns whether another round may do more.
   bool play() {
-    bool acted = false;
+    bool acted = actions_.settleClaims(root_);
+    if (acted) forgetIdleness();
     for (Player& player : players_) player.hadTurn = false;
     while (gatherNominees()) {
       Nominee& first = firstOf(state_, root_, nominees_);
@@ -67,9 +68,7 @@ class Rounds {
     if (!nominee.plan.acts()) {
       withhold(nominee);
     } else {
-      if (nominee.plan.outlook != Outlook::Fit) {
-        for (Player& player : players_) player.idleThrough = 0;
-      }
+      if (nominee.plan.outlook != Outlook::Fit) forgetIdleness();
       actions_.carryOut(nominee.place.workload, std::move(nominee.plan));
     }
     nextStep();
@@ -86,6 +85,11 @@ class Rounds {
     }
     state_.ledger.charge(nominee.queue, usage, Kept, +1);
     withheld_.emplace_back(nominee.queue, std::move(usage));
+  }
+
+  void forgetIdleness() {
+    for (Player& player : players_) player.idleThrough = 0;
+    nextStep();
   }
 
   void nextStep() {
@@ -108,7 +112,6 @@ class Rounds {
 }  // namespace
 
 void playRounds(State& state, NodeId root, Actions& actions, Time now) {
-  actions.settleClaims(root);
   Rounds rounds(state, root, actions, now);
   while (rounds.play()) {
   }

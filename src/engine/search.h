@@ -37,7 +37,7 @@ class Search {
   Ledger& ledger() const { return state_.ledger; }
   NodeId queue() const { return queue_; }
   const Place& preemptor() const { return preemptor_.place; }
-  const api::Preemption& policy() const { return state_.queues[queue_].spec().preemption; }
+  const api::Preemption& policy() const { return state_.queues[queue_].preemption; }
   const Usage& usage() const { return usage_; }
   const Usage& contested() const { return contested_; }
   const std::vector<Victim>& victims() const { return victims_; }

@@ -156,11 +156,21 @@ struct QueueObject {
   bool operator==(const QueueObject&) const = default;
 };
 
+// A cell of a ClusterQueue, and the lane of its resource.
+struct LaneCell {
+  std::uint32_t lane = 0;
+  CellId cell = kNone;
+};
+
 // A ClusterQueue. There is also a record for one that is only named.
 struct Queue {
   std::shared_ptr<const QueueObject> object;
   // Null unless it is active.
   std::shared_ptr<const Groups> groups;
+  // Copies of what each turn asks of those two, which spare it their memory.
+  bool strict = false;
+  api::Preemption preemption;
+  boost::container::small_vector<LaneCell, 4> laneCells;
   // One for each LocalQueue under admission fair sharing, else one in all. None is empty.
   boost::container::flat_map<LocalId, Line> lines;
   std::set<WorkloadId> claimants;
@@ -175,7 +185,6 @@ struct Queue {
   std::uint64_t lastAdmission = 0;
 
   const api::ClusterQueueSpec& spec() const { return object->spec; }
-  bool strict() const { return spec().queueingStrategy == api::QueueingStrategy::StrictFIFO; }
 };
 
 struct Cohort {

@@ -115,7 +115,7 @@ void addPending(const State& state, LocalId id, PendingTotals& totals) {
   const Queue& queue = state.queues[local.queue];
   auto active = static_cast<std::int32_t>(std::ranges::count_if(
       queue.claimants, [&](WorkloadId each) { return state.workloads[each].local == id; }));
-  if (local.inLine > 0 && queue.strict()) active += local.inLine;
+  if (local.inLine > 0 && queue.strict) active += local.inLine;
   totals.active += active;
   totals.setAside += static_cast<std::int32_t>(local.waiting.size()) - active;
   for (const auto& [resource, amount] : local.requested) {

@@ -103,7 +103,9 @@ void leaveBucket(State& state, Workload& workload) {
   auto& lines = state.queues[bucket.key.queue].lines;
   Line& line = lines.at(bucket.key.line);
   line.erase(workload.place);
-  if (!bucket.members.empty()) return line.insert(*bucket.members.begin(), bucket.need->least);
+  if (!bucket.members.empty()) {
+    return line.insert({*bucket.members.begin(), bucket.need.get()}, bucket.need->least);
+  }
   if (line.empty()) lines.erase(bucket.key.line);
   state.bucketIds.erase(bucket.key);
   state.buckets.remove(id);
@@ -118,7 +120,7 @@ void wakeThoseBehind(State& state, WorkloadId id) {
   } else if (workload.bucket != kNone) {
     const Bucket::Key& key = state.buckets[workload.bucket].key;
     const Queue& queue = state.queues[key.queue];
-    if (queue.object && queue.strict() && queue.lines.at(key.line).front().workload == id) {
+    if (queue.object && queue.strict && queue.lines.at(key.line).front().place.workload == id) {
       state.woken.insert(key.queue);
     }
   }
@@ -139,7 +141,7 @@ void enterLine(State& state, WorkloadId id) {
   if (place != bucket.members.begin()) return;
   Line& line = state.queues[key.queue].lines[key.line];
   if (bucket.members.size() > 1) line.erase(*std::next(place));
-  line.insert(workload.place, bucket.need->least);
+  line.insert({workload.place, bucket.need.get()}, bucket.need->least);
 }
 
 void leaveLine(State& state, WorkloadId id) {

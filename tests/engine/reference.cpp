@@ -192,11 +192,13 @@ class TreePass {
       : model_(model), root_(root), pass_(pass), withheld_(model.nodes.size()) {}
 
   void run(std::set<std::string>& decisions) {
-    dropBrokenClaims();
-    resumeClaims();
-    admitClaimants();
-    while (playRound()) {
-    }
+    do {
+      moved_ = false;
+      dropBrokenClaims();
+      resumeClaims();
+      admitClaimants();
+      playRound();
+    } while (moved_);
     for (const auto& [job, text] : decided_) decisions.insert(text);
   }
 
@@ -230,6 +232,7 @@ class TreePass {
     job.placement = placement;
     job.phase = Phase::Running;
     job.reservedIn = pass_;
+    moved_ = true;
     decided_[id] = admissionText(id, placement);
   }
 
@@ -254,6 +257,7 @@ class TreePass {
     job.claimNumber = std::ranges::max(model_.jobs, {}, &ModelJob::claimNumber).claimNumber + 1;
     job.phase = Phase::Claiming;
     job.placement = offer.placement;
+    moved_ = true;
     if (freed) admitClaimants();
   }
 
@@ -352,13 +356,12 @@ class TreePass {
     }
   }
 
-  bool playRound() {
-    bool acted = false;
+  void playRound() {
     std::set<int> hadTurn;
     while (const std::optional<Offer> offer = winnerIn(root_, hadTurn)) {
       const int queue = model_.jobs[offer->job].queue;
       hadTurn.insert(queue);
-      acted |= offer->acts();
+
       if (offer->grade == kFit) {
         admit(offer->job, offer->placement);
       } else if (offer->acts()) {
@@ -368,13 +371,13 @@ class TreePass {
       }
     }
     withheld_ = Book(model_.nodes.size());
-    return acted;
   }
 
   Model& model_;
   int root_;
   int pass_;
   Book withheld_;
+  bool moved_ = false;
   std::map<int, std::string> decided_;
 };
 
