@@ -6,6 +6,7 @@ import yaml
 
 from harness.cluster import Cluster
 from harness.sandbox import MUSTER, Sandbox, muster, run
+from harness.waiting import eventually
 
 SIMULATION_TESTS = MUSTER.parent / "tests/simulation_tests"
 
@@ -20,7 +21,7 @@ def test_the_model_server_answers_as_the_real_one_does(tmp_path):
             definition["spec"].pop("conversion", None)
         cluster = Cluster(sandbox)
         cluster.kubectl("create", "-f", "-", input=yaml.safe_dump_all(definitions))
-        cluster.kubectl("wait", "--for=condition=Established", "crd/workloads.kueue.x-k8s.io")
+        eventually(lambda: cluster.run("get", "workloads", code=None).returncode == 0)
         result = run(
             SIMULATION_TESTS,
             "--gtest_filter=ModelServer.AnswersAsTheRealServerDoes",
