@@ -1,4 +1,4 @@
-"""Sends a burst of Jobs to muster on a fresh etcd and kube-apiserver, and reports the cost."""
+"""Measures a burst of Jobs, or one gang that needs more nodes, on a fresh control plane."""
 
 import argparse
 import json
@@ -11,6 +11,7 @@ from bench.cluster import peer
 from bench.cluster.api import BenchError
 from bench.cluster.bed import fresh_bed, progress
 from bench.cluster.burst import run_burst
+from bench.cluster.gang import Gang, measure_gang
 from bench.cluster.report import Figures, figures_of, table
 
 
@@ -23,10 +24,21 @@ def parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help=f"also measure Kueue, from a folder that holds {' and '.join(peer.FILES)}",
     )
+    gang = parser.add_argument_group("a gang, in place of the burst")
+    gang.add_argument("--gang", type=int, metavar="NODES", help="its size, such as 100")
+    gang.add_argument("--present", type=int, help="nodes that are there before (default: 80%%)")
+    gang.add_argument("--boot", type=int, default=30, help="seconds of a boot (default: 30)")
     parser.add_argument("-o", "--output", choices=["table", "json"], default="table")
     arguments = parser.parse_args()
     if arguments.jobs < 1:
         parser.error("--jobs must be at least 1")
+    if arguments.gang is not None:
+        if arguments.present is None:
+            arguments.present = arguments.gang * 4 // 5
+        if not 0 <= arguments.present < arguments.gang <= 1000 or not 0 <= arguments.boot <= 600:
+            parser.error("give --present below --gang, --gang up to 1000 and --boot up to 600")
+        if arguments.peer:
+            parser.error("--peer measures only the burst")
     for name in peer.FILES if arguments.peer else ():
         if not (arguments.peer / name).is_file():
             parser.error(f"{arguments.peer} has no file {name}; see docs/development.md")
@@ -44,18 +56,29 @@ def measure(muster: Path, jobs: int, peer_folder: Path | None) -> dict[str, Figu
     return columns
 
 
+def run(muster: Path, arguments: argparse.Namespace) -> tuple[str, dict[str, Figures]]:
+    """What was measured, and a column of figures for each contender."""
+    if arguments.gang is None:
+        return f"{arguments.jobs} Jobs", measure(muster, arguments.jobs, arguments.peer)
+    gang = Gang(arguments.gang, arguments.present, arguments.boot)
+    return f"{gang.nodes} nodes, {gang.present} present, {gang.boot_seconds} s to boot", {
+        "check": measure_gang(muster, gang, with_check=True),
+        "no check": measure_gang(muster, gang, with_check=False),
+    }
+
+
 def main() -> int:
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        columns = measure(Path(os.environ["MUSTER_BIN"]), arguments.jobs, arguments.peer)
+        title, columns = run(Path(os.environ["MUSTER_BIN"]), arguments)
     except (BenchError, OSError, KeyboardInterrupt) as error:
         progress(f"bench: {str(error) or 'interrupted'}")
         return 1
     if arguments.output == "json":
         print(json.dumps(columns, indent=2))
     else:
-        print(f"{arguments.jobs} Jobs, {len(os.sched_getaffinity(0))} cores\n\n{table(columns)}")
+        print(f"{title}, {len(os.sched_getaffinity(0))} cores\n\n{table(columns)}")
     return 0
 
 

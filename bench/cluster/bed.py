@@ -83,17 +83,25 @@ class Bed:
 
 
 @contextmanager
-def fresh_bed(muster: Path, *, with_muster: bool) -> Iterator[Bed]:
+def fresh_bed(
+    muster: Path,
+    *,
+    with_muster: bool,
+    flags: tuple[str, ...] = ("--api-only",),
+    settings: Json | None = None,
+) -> Iterator[Bed]:
     with tempfile.TemporaryDirectory(prefix="muster-bench-") as name:
         scratch = Path(name)
         config = scratch / "config.json"
-        config.write_text(json.dumps(CONFIGURATION))
+        config.write_text(
+            "\n---\n".join(json.dumps(each) for each in (CONFIGURATION, settings) if each)
+        )
 
         def sandbox(*arguments: str) -> str:
             return output_of(muster, "sandbox", *arguments, "--dir", scratch / "sandbox")
 
         try:
-            sandbox("up", "--api-only", f"--replicas={int(with_muster)}", f"--config={config}")
+            sandbox("up", *flags, f"--replicas={int(with_muster)}", f"--config={config}")
             yield Bed(json.loads(sandbox("status", "-o", "json")), scratch)
         finally:
             sandbox("down")

@@ -47,12 +47,15 @@ def make_job(number: int) -> Json:
     return {"metadata": metadata, "spec": {"template": template}}
 
 
-def create_queue(api: Api, cpu: int) -> None:
-    flavor = {"name": "bench", "resources": [{"name": "cpu", "nominalQuota": cpu}]}
-    groups = [{"coveredResources": ["cpu"], "flavors": [flavor]}]
+def create_queue(api: Api, resource: str, quota: int, checks: list[str]) -> None:
+    flavor = {"name": "bench", "resources": [{"name": resource, "nominalQuota": quota}]}
+    groups = [{"coveredResources": [resource], "flavors": [flavor]}]
+    queue: Json = {"namespaceSelector": {}, "resourceGroups": groups}
+    if checks:
+        queue["admissionChecksStrategy"] = {"admissionChecks": [{"name": each} for each in checks]}
     for path, kind, spec in (
         ("resourceflavors", "ResourceFlavor", {}),
-        ("clusterqueues", "ClusterQueue", {"namespaceSelector": {}, "resourceGroups": groups}),
+        ("clusterqueues", "ClusterQueue", queue),
         ("namespaces/default/localqueues", "LocalQueue", {"clusterQueue": "bench"}),
     ):
         item = {"apiVersion": KUEUE.removeprefix("/apis/"), "kind": kind, "spec": spec}
@@ -104,7 +107,7 @@ def await_quiet(api: Api) -> tuple[Counter[Write], float]:
 
 def run_burst(bed: Bed, controller: Process, count: int) -> Result:
     jobs = [make_job(number) for number in range(count)]
-    create_queue(bed.api, cpu=count)
+    create_queue(bed.api, "cpu", count, [])
     writes_before, _ = await_quiet(bed.api)
     cpu_before, server_cpu_before = controller.cpu_seconds(), bed.server_cpu_seconds()
 

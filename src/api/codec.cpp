@@ -8,11 +8,12 @@
 namespace muster::api {
 namespace {
 
-constexpr auto kKindTables = std::tie(
-    schema::kAdmissionCheck, schema::kClusterQueue, schema::kCohort, schema::kLocalQueue,
-    schema::kMultiKueueCluster, schema::kMultiKueueConfig, schema::kProvisioningRequestConfig,
-    schema::kResourceFlavor, schema::kTopology, schema::kWorkload, schema::kWorkloadPriorityClass,
-    schema::kLimitRange, schema::kPriorityClass, schema::kRuntimeClass);
+constexpr auto kKindTables =
+    std::tie(schema::kAdmissionCheck, schema::kClusterQueue, schema::kCohort, schema::kLocalQueue,
+             schema::kMultiKueueCluster, schema::kMultiKueueConfig,
+             schema::kProvisioningRequestConfig, schema::kResourceFlavor, schema::kTopology,
+             schema::kWorkload, schema::kWorkloadPriorityClass, schema::kLimitRange,
+             schema::kPriorityClass, schema::kRuntimeClass, schema::kProvisioningRequest);
 
 // Keeps the promise that a shape is never null.
 void fillMissingTemplates(Workload& workload, schema::Reading& reading) {
@@ -54,6 +55,7 @@ template WorkloadPriorityClass read(const Json&);
 template LimitRange read(const Json&);
 template PriorityClass read(const Json&);
 template RuntimeClass read(const Json&);
+template ProvisioningRequest read(const Json&);
 
 template <>
 Namespace read(const Json& object) {

@@ -177,6 +177,8 @@ schema::Reading readDocument(const Json& given, std::string_view ownNamespace,
   } else if (kind == "Settings") {
     if (apiVersion == "muster.dev/v1alpha1") {
       schema::kSettings.read(given, &config.settings, {}, reading);
+      validation::check(config.settings.autoscaler,
+                        validation::Place(reading.errors, "autoscaler"));
     } else {
       reading.fail({.name = "apiVersion"}, "must be muster.dev/v1alpha1");
     }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/scaling.h"
 #include "base/quantity.h"
 #include "base/result.h"
 #include "base/selector.h"
@@ -124,12 +125,6 @@ struct PrometheusSettings {
 struct MetricsApiSettings {
   bool enabled = false;
   std::vector<std::string> groups;
-};
-
-enum class AutoscalerMode { Disabled, Beside, Full };
-
-struct AutoscalerSettings {
-  AutoscalerMode mode = AutoscalerMode::Disabled;
 };
 
 // The document muster.dev/v1alpha1 Settings.

@@ -96,9 +96,9 @@ Json crdColumn(const Column& column, bool v1) {
   return json;
 }
 
-Json crdVersion(const Kind& kind, schema::Version version) {
-  const bool v1 = version == schema::Version::V1beta1;
-  Json json = JsonObject{{"name", v1 ? "v1beta1" : "v1beta2"}, {"served", true}, {"storage", !v1}};
+Json crdVersion(const Kind& kind, const std::string& name, Json root) {
+  const bool v1 = name != kind.resource.version;
+  Json json = JsonObject{{"name", name}, {"served", true}, {"storage", !v1}};
   for (const Column& column : kind.columns) {
     Json& columns = ensure(json, "additionalPrinterColumns");
     (columns.is_null() ? columns.emplace_array() : columns.get_array())
@@ -107,7 +107,6 @@ Json crdVersion(const Kind& kind, schema::Version version) {
   if (!v1 && kind.selectableField != nullptr) {
     ensure(json, "selectableFields") = JsonArray{JsonObject{{"jsonPath", kind.selectableField}}};
   }
-  Json root = kind.type->openApi(version);
   ensure(root, "description") = kind.description;
   ensure(root, "properties", "apiVersion", "type") = "string";
   ensure(root, "properties", "kind", "type") = "string";
@@ -133,6 +132,14 @@ const Kind* findKind(std::string_view name) {
 }
 
 Json customResourceDefinition(const Kind& kind) {
+  Json crd = singleVersionDefinition(kind, kind.type->openApi(schema::Version::V1beta2));
+  JsonArray& versions = ensure(crd, "spec", "versions").get_array();
+  versions.insert(versions.begin(),
+                  crdVersion(kind, "v1beta1", kind.type->openApi(schema::Version::V1beta1)));
+  return crd;
+}
+
+Json singleVersionDefinition(const Kind& kind, Json root) {
   const Resource& resource = kind.resource;
   Json crd = JsonObject{{"apiVersion", kCustomResourceDefinitions.apiVersion()},
                         {"kind", kCustomResourceDefinitions.kind}};
@@ -145,9 +152,9 @@ Json customResourceDefinition(const Kind& kind) {
       {"kind", resource.kind},
       {"plural", resource.plural},
       {"shortNames", JsonArray(kind.shortNames.begin(), kind.shortNames.end())}};
-  JsonArray& versions = ensure(spec, "versions").emplace_array();
-  versions.push_back(crdVersion(kind, schema::Version::V1beta1));
-  versions.push_back(crdVersion(kind, schema::Version::V1beta2));
+  ensure(spec, "versions")
+      .emplace_array()
+      .push_back(crdVersion(kind, resource.version, std::move(root)));
   return crd;
 }
 

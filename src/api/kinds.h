@@ -48,5 +48,7 @@ const Kind* findKind(std::string_view name);
 
 // Whole but for `spec.conversion`, which depends on where muster runs.
 Json customResourceDefinition(const Kind& kind);
+// With only the version of `kind.resource`, and `root` as its schema.
+Json singleVersionDefinition(const Kind& kind, Json root);
 
 }  // namespace muster::api

@@ -138,6 +138,9 @@ class CommandLine {
     add(parent, "kubelets", "", [this] { return sandboxKubelets(sandbox_); })
         .add_option("--kubeconfig", sandbox_.kubeconfig)
         ->required();
+    add(parent, "machines", "", [this] { return sandboxMachines(sandbox_); })
+        .add_option("--kubeconfig", sandbox_.kubeconfig)
+        ->required();
     CLI::App& forward = add(parent, "forward", "", [this] { return sandboxForward(sandbox_); });
     forward.add_option("port", sandbox_.port)->required();
     forward.add_option("backends", sandbox_.backendPorts)->required();
@@ -152,8 +155,10 @@ class CommandLine {
     auto* nodes = count("--nodes", options.nodes, "Simulated nodes", 1000);
     auto* gpus = count("--gpus-per-node", options.gpusPerNode, "GPUs of each node", 1024);
     count("--replicas", options.replicas, "Replicas of muster; 0 leaves it out", 5);
+    auto* machines = up.add_flag("--machines", options.machines,
+                                 "Simulate OpenShift's Machine API and Cluster API");
     up.add_flag("--api-only", options.apiOnly, "No controller manager, scheduler or nodes")
-        ->excludes(nodes, gpus);
+        ->excludes(nodes, gpus, machines);
     up.add_flag("--audit-log", options.auditLog, "Record muster's writes in logs/audit.log");
   }
 

@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "sandbox/forwarder.h"
 #include "sandbox/kubelets.h"
+#include "sandbox/machines/provider.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/supervisor.h"
 
@@ -31,6 +32,13 @@ std::vector<Row> componentRows(const Json& status, bool wide) {
     for (Row& row : rows) row.pop_back();
   }
   return rows;
+}
+
+Outcome runSimulator(void (*simulator)(kube::ClusterAccess), const SandboxArguments& arguments) {
+  auto access = kube::loadClusterAccess({.kubeconfig = arguments.kubeconfig});
+  if (!access) return badInput(access.error());
+  simulator(*std::move(access));
+  return {};
 }
 
 }  // namespace
@@ -105,10 +113,11 @@ Outcome sandboxSupervise(const sandbox::Folder& folder, const SandboxArguments& 
 }
 
 Outcome sandboxKubelets(const SandboxArguments& arguments) {
-  auto access = kube::loadClusterAccess({.kubeconfig = arguments.kubeconfig});
-  if (!access) return badInput(access.error());
-  sandbox::runKubelets(*std::move(access));
-  return {};
+  return runSimulator(sandbox::runKubelets, arguments);
+}
+
+Outcome sandboxMachines(const SandboxArguments& arguments) {
+  return runSimulator(sandbox::machines::runProvider, arguments);
 }
 
 Outcome sandboxForward(const SandboxArguments& arguments) {

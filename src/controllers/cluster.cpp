@@ -47,6 +47,8 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       flavors(scheduler, server, api::kResourceFlavors, api::read<api::ResourceFlavor>),
       topologies(scheduler, server, api::kTopologies, api::read<api::Topology>),
       admissionChecks(scheduler, server, api::kAdmissionChecks, api::read<api::AdmissionCheck>),
+      provisioningConfigs(scheduler, server, api::kProvisioningRequestConfigs,
+                          api::read<api::ProvisioningRequestConfig>),
       cohorts(scheduler, server, api::kCohorts, api::read<api::Cohort>),
       clusterQueues(scheduler, server, api::kClusterQueues, api::read<api::ClusterQueue>),
       localQueues(scheduler, server, api::kLocalQueues, api::read<api::LocalQueue>),

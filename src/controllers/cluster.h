@@ -50,6 +50,7 @@ struct Cluster {
   kube::Cache<api::ResourceFlavor> flavors;
   kube::Cache<api::Topology> topologies;
   kube::Cache<api::AdmissionCheck> admissionChecks;
+  kube::Cache<api::ProvisioningRequestConfig> provisioningConfigs;
   kube::Cache<api::Cohort> cohorts;
   kube::Cache<api::ClusterQueue> clusterQueues;
   kube::Cache<api::LocalQueue> localQueues;
@@ -64,7 +65,8 @@ struct Cluster {
     const auto each = [&](auto&... caches) { (visit(caches), ...); };
     each(self.namespaces, self.limitRanges, self.runtimeClasses, self.priorityClasses,
          self.workloadPriorityClasses, self.flavors, self.topologies, self.admissionChecks,
-         self.cohorts, self.clusterQueues, self.localQueues, self.workloads, self.pods);
+         self.provisioningConfigs, self.cohorts, self.clusterQueues, self.localQueues,
+         self.workloads, self.pods);
     for (auto& kind : self.jobKinds) visit(kind->cache);
   }
 

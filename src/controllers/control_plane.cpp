@@ -5,6 +5,7 @@
 #include "api/well_known.h"
 #include "controllers/jobs/job_controller.h"
 #include "controllers/observer.h"
+#include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/queues/engine_feed.h"
 #include "controllers/queues/queue_controller.h"
 #include "controllers/workloads/workload_controller.h"
@@ -20,12 +21,17 @@ kube::WriterLimits writerLimitsOf(const api::Config& config) {
 
 // The controllers, which exist only while this replica leads.
 struct Leader {
-  explicit Leader(Context& context) : templates(context) {
+  Leader(Context& context, kube::ApiServer& server)
+      : templates(context),
+        provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }) {
     feedQuotaObjects(context);
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }
-    workloads.emplace(context, templates, runs, [this](const api::Workload& workload) {
+    const auto answers = [this](const api::Workload& workload) {
+      return provisioning.answersFor(workload);
+    };
+    workloads.emplace(context, templates, runs, answers, [this](const api::Workload& workload) {
       for (JobController& controller : jobs) controller.revisitOwnerOf(workload);
     });
     queues.emplace(context);
@@ -33,6 +39,7 @@ struct Leader {
 
   RunLog runs;
   TemplateBuffer templates;
+  ProvisioningController provisioning;
   std::deque<JobController> jobs;
   std::optional<WorkloadController> workloads;
   std::optional<QueueController> queues;
@@ -48,6 +55,7 @@ class ControlPlane::Impl {
         cluster(scheduler, server, config),
         engine(config),
         writer(scheduler, server, writerLimitsOf(config)),
+        server_(server),
         reader_(server),
         events_(scheduler, writer, "muster"),
         context_{scheduler, config, cluster, engine, writer, reader_, events_, [this] { wake(); }} {}
@@ -98,7 +106,7 @@ class ControlPlane::Impl {
   }
 
   void takeOver() {
-    leader = std::make_unique<Leader>(context_);
+    leader = std::make_unique<Leader>(context_, server_);
     cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
       if (observer != nullptr) observer->workloadChanged(before.get(), after.get());
     });
@@ -116,6 +124,7 @@ class ControlPlane::Impl {
   void pass() {
     awake_ = false;
     if (draining_) return;
+    leader->provisioning.reconcileWaiting();
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
     for (JobController& controller : leader->jobs) controller.reconcileWaiting();
@@ -142,6 +151,7 @@ class ControlPlane::Impl {
     timer_ = scheduler.after(sleep, [this] { armEngineTimer(); });
   }
 
+  kube::ApiServer& server_;
   Reader reader_;
   kube::EventRecorder events_;
   Context context_;

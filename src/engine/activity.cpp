@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "api/provisioning.h"
 #include "api/validation/checker.h"
 
 namespace muster::engine {
 namespace {
 
 constexpr const char* kMultiKueueController = "kueue.x-k8s.io/multikueue";
-constexpr const char* kProvisioningController = "kueue.x-k8s.io/provisioning-request";
 
 // Gathers every fault for the message. The first one gives the reason.
 class Faults {
@@ -42,7 +42,7 @@ void findCheckFaults(const State& state, const api::ClusterQueueSpec& spec, Faul
     }
     const Check& check = known->second;
     if (!check.active) inactive.push_back(rule.name);
-    if (check.controller == kProvisioningController) provisioning.push_back(rule.name);
+    if (check.controller == api::provisioning::kController) provisioning.push_back(rule.name);
     if (check.controller != kMultiKueueController) continue;
     multiKueue.push_back(rule.name);
     if (!rule.onFlavors.empty()) perFlavor.push_back(rule.name);

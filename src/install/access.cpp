@@ -1,4 +1,6 @@
 #include "api/kinds.h"
+#include "api/machines.h"
+#include "api/provisioning.h"
 #include "api/well_known.h"
 #include "install/objects.h"
 #include "jobs/registry.h"
@@ -71,9 +73,43 @@ void allowQueueing(Permissions& may, const api::Config& config) {
   }
 }
 
+void allowProvisioning(Permissions& may) {
+  may.allowReading(api::kWorkloads.group, {api::kProvisioningRequestConfigs.plural});
+  may.allow({"patch"}, api::kWorkloads.group, {"admissionchecks/status"});
+  may.allow({"get", "list", "watch", "create", "delete"}, api::kProvisioningRequests);
+  may.allow({"get", "create", "patch", "delete"}, api::kPodTemplates);
+}
+
+void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
+  if (settings.mode == api::AutoscalerMode::Disabled) return;
+  const std::string& requests = api::kProvisioningRequests.group;
+  may.allow({"patch"}, requests, {"provisioningrequests", "provisioningrequests/status"});
+  may.allowReading("", {"nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"});
+  may.allowReading("apps", {"daemonsets"});
+  may.allowReading("storage.k8s.io", {"storageclasses"});
+  may.allowReading(kDisruptionBudgets.group, {kDisruptionBudgets.plural});
+  may.allow({"patch"}, api::kNodes);
+  may.allowReading(api::kClusterAutoscalers.group, {"clusterautoscalers", "machineautoscalers"});
+  may.allowReading(api::kOpenShiftMachines, {"machines", "machinesets"});
+  may.allow({"patch"}, api::kOpenShiftMachines, {"machines", "machinesets", "machinesets/scale"});
+  if (settings.clusterApi.kubeconfig.empty()) {
+    may.allowReading(api::kClusterApi, {"machinedeployments", "machines", "machinesets"});
+    may.allow({"patch"}, api::kClusterApi,
+              {"machinedeployments", "machinedeployments/scale", "machines", "machinesets",
+               "machinesets/scale"});
+    // Each provider has a kind of template of its own.
+    may.allow({"get"}, "infrastructure.cluster.x-k8s.io", {"*"});
+  }
+  if (settings.mode != api::AutoscalerMode::Full) return;
+  may.allow({"create"}, "", {"pods/eviction"});
+  may.allow({"get", "list", "watch"}, api::kLeases, {settings.otherAutoscalerLease});
+}
+
 Manifest controllerRole(const api::Config& config) {
   Permissions may;
   allowQueueing(may, config);
+  allowProvisioning(may);
+  allowScaling(may, config.settings.autoscaler);
   for (const TrustHolder& holder : trustHolders(config)) {
     if (config.internalCertManagement.enable || holder.resource == kWebhookConfigurations) {
       may.allow({"get", "patch"}, holder.resource, {holder.name});
@@ -127,6 +163,7 @@ Permissions userPermissions(const api::Config& config) {
   }
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
   may.allow({"get"}, api::kWorkloads.group, {"localqueues/status", "workloads/status"});
+  may.allow({"get", "list", "watch"}, api::kProvisioningRequests);
   may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
   return may;
 }

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "api/kinds.h"
 #include "install/installer.h"
 #include "install/keys.h"
 #include "install/objects.h"
+#include "install/shared_kinds.h"
 
 namespace muster::install {
 namespace {
@@ -39,18 +39,27 @@ bool isEstablished(const Json& crd) {
   });
 }
 
-Result<> awaitKinds(Installer& installer) {
-  for (const api::Kind& kind : api::kinds()) {
-    auto served =
-        installer.waitFor("the API server to serve " + kind.crdName(), [&]() -> Result<bool> {
-          const auto crd = installer.get(api::kCustomResourceDefinitions, {"", kind.crdName()});
-          if (!crd) return crd.error();
-          if (!at(*crd, "metadata", "deletionTimestamp").is_null()) {
-            return Error{"the CRD " + kind.crdName() +
-                         " is being deleted; run this again once it is gone"};
-          }
-          return isEstablished(*crd);
-        });
+Result<> applyUnlessForeign(Installer& installer, const Manifest& manifest) {
+  const std::string name = keyOf(manifest.object).name;
+  const auto foreign = manifest.onlyIfMissing ? isDefinedByOthers(installer, name) : false;
+  if (!foreign) return foreign.error();
+  if (!*foreign) return installer.apply(manifest);
+  installer.report("kept the cluster's own CustomResourceDefinition " + name);
+  return {};
+}
+
+Result<> awaitKinds(Installer& installer, const std::vector<Manifest>& installed) {
+  for (const Manifest& manifest : installed) {
+    if (manifest.resource != api::kCustomResourceDefinitions) continue;
+    const std::string name = keyOf(manifest.object).name;
+    auto served = installer.waitFor("the API server to serve " + name, [&]() -> Result<bool> {
+      const auto crd = installer.get(api::kCustomResourceDefinitions, {"", name});
+      if (!crd) return crd.error();
+      if (!at(*crd, "metadata", "deletionTimestamp").is_null()) {
+        return Error{"the CRD " + name + " is being deleted; run this again once it is gone"};
+      }
+      return isEstablished(*crd);
+    });
     if (!served) return served;
   }
   return {};
@@ -66,7 +75,7 @@ Result<> install(kube::Session& session, const Options& options, const Progress&
   std::string bundle;
   for (Manifest& manifest : wanted) {
     if (!bundle.empty()) setCaBundle(manifest.object, bundle);
-    if (auto applied = installer.apply(manifest); !applied) return applied;
+    if (auto applied = applyUnlessForeign(installer, manifest); !applied) return applied;
     if (manifest.resource != api::kSecrets) continue;
     auto ensured = ensureKeys(installer, options.config);
     if (!ensured) return ensured.error();
@@ -78,7 +87,7 @@ Result<> install(kube::Session& session, const Options& options, const Progress&
   for (const auto& resources : {callerResources(), runnerResources(), {api::kConfigMaps}}) {
     if (auto pruned = installer.removeInstalled(resources, wanted); !pruned) return pruned;
   }
-  return awaitKinds(installer);
+  return awaitKinds(installer, wanted);
 }
 
 }  // namespace muster::install

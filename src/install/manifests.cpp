@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "base/yaml.h"
 #include "install/objects.h"
+#include "install/shared_kinds.h"
 #include "install/webhook_configuration.h"
 
 namespace muster::install {
@@ -86,6 +87,7 @@ std::vector<Manifest> manifests(const Options& options) {
   }
   if (config.internalCertManagement.enable) all.push_back(emptySecret(config));
   for (const api::Kind& kind : api::kinds()) all.push_back(crdManifest(kind, options));
+  for (Manifest& manifest : sharedKindManifests(config)) all.push_back(std::move(manifest));
   for (Manifest& manifest : accessManifests(config)) all.push_back(std::move(manifest));
   all.push_back(webhookConfiguration(options));
   for (const AggregatedApi& served : aggregatedApis(config)) {
@@ -97,7 +99,11 @@ std::vector<Manifest> manifests(const Options& options) {
 
 std::string renderManifests(const Options& options) {
   std::string text;
-  for (const Manifest& manifest : manifests(options)) text += "---\n" + toYaml(manifest.object);
+  for (const Manifest& manifest : manifests(options)) {
+    text += "---\n";
+    if (manifest.onlyIfMissing) text += "# Leave this one out if the cluster already has it.\n";
+    text += toYaml(manifest.object);
+  }
   return text;
 }
 

@@ -36,6 +36,8 @@ struct Options {
 struct Manifest {
   api::Resource resource;
   Json object;
+  // Someone else's object of that name stays as it is.
+  bool onlyIfMissing = false;
 };
 
 // In the order in which they are applied. They hold no keys; a running muster makes any that lack.

@@ -5,10 +5,12 @@
 
 #include "api/kinds.h"
 #include "api/meta.h"
+#include "api/shared_kinds.h"
 #include "api/well_known.h"
 #include "install/install.h"
 #include "install/installer.h"
 #include "install/objects.h"
+#include "install/shared_kinds.h"
 #include "install/waiting.h"
 
 namespace muster::install {
@@ -34,7 +36,7 @@ class Uninstall {
          {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
           &Uninstall::stopConversion, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,
           &Uninstall::releaseJobs, &Uninstall::liftFinalizers, &Uninstall::purge,
-          &Uninstall::removeRecords}) {
+          &Uninstall::purgeSharedKinds, &Uninstall::removeRecords}) {
       if (auto done = (this->*step)(); !done) return done;
     }
     return {};
@@ -183,6 +185,18 @@ class Uninstall {
                                return crd ? Result<bool>(crd->is_null()) : crd.error();
                              });
       if (!gone) return gone;
+    }
+    return {};
+  }
+
+  Result<> purgeSharedKinds() {
+    if (!options_.purge) return {};
+    for (const api::SharedKind& kind : api::sharedKinds()) {
+      const auto foreign = isDefinedByOthers(installer_, kind.crdName());
+      if (!foreign) return foreign.error();
+      if (*foreign) continue;
+      auto removed = installer_.remove(api::kCustomResourceDefinitions, {"", kind.crdName()});
+      if (!removed) return removed;
     }
     return {};
   }

@@ -63,14 +63,7 @@ Result<> merge(Placement& placement, const api::PodSetUpdate& update, std::strin
 
 Result<> mergeAssignment(Placement& placement, const api::PodSetAssignment& assignment,
                          const api::Workload& workload, const FlavorLookup& flavors) {
-  for (const auto& [resource, flavorName] : assignment.flavors) {
-    const auto flavor = flavors(flavorName);
-    if (!flavor) continue;
-    const api::PodSetUpdate update{.name = assignment.name,
-                                   .nodeSelector = flavor->spec.nodeLabels,
-                                   .tolerations = flavor->spec.tolerations};
-    if (auto merged = merge(placement, update, "flavor " + flavorName); !merged) return merged;
-  }
+  if (auto added = addFlavors(placement, assignment, flavors); !added) return added;
   for (const api::AdmissionCheckState& check : workload.status.admissionChecks) {
     for (const api::PodSetUpdate& update : check.podSetUpdates) {
       if (update.name != assignment.name) continue;
@@ -104,6 +97,19 @@ Placement placementOf(const api::PodTemplate& podTemplate) {
           .nodeSelector = podTemplate.shape->nodeSelector,
           .tolerations = podTemplate.shape->tolerations,
           .schedulingGates = podTemplate.schedulingGates};
+}
+
+Result<> addFlavors(Placement& placement, const api::PodSetAssignment& assignment,
+                    const FlavorLookup& flavors) {
+  for (const auto& [resource, flavorName] : assignment.flavors) {
+    const auto flavor = flavors(flavorName);
+    if (!flavor) continue;
+    const api::PodSetUpdate update{.name = assignment.name,
+                                   .nodeSelector = flavor->spec.nodeLabels,
+                                   .tolerations = flavor->spec.tolerations};
+    if (auto merged = merge(placement, update, "flavor " + flavorName); !merged) return merged;
+  }
+  return {};
 }
 
 bool isPlaced(const Job& job, std::string_view workloadName) {

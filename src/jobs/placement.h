@@ -16,6 +16,10 @@ using FlavorLookup = std::function<std::shared_ptr<const api::ResourceFlavor>(co
 
 Placement placementOf(const api::PodTemplate& podTemplate);
 
+// Adds the node labels and tolerations of a pod set's flavors. It fails where they disagree.
+Result<> addFlavors(Placement& placement, const api::PodSetAssignment& assignment,
+                    const FlavorLookup& flavors);
+
 // Whether its templates still carry what a start under this Workload put there.
 bool isPlaced(const Job& job, std::string_view workloadName);
 

@@ -157,6 +157,7 @@ void live(Draft& draft) {
   endAdmission(draft);
   noteReclaimablePods(draft);
   if (facts.workload.spec.active) {
+    takeAnswers(draft);
     obeyChecks(draft);
     if (!isDoomed(draft.status())) obeyEngine(draft);
     if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);

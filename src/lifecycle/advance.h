@@ -53,6 +53,8 @@ struct Facts {
   const api::LocalQueue* localQueue = nullptr;
   const api::ClusterQueue* clusterQueue = nullptr;
   Verdicts verdicts;
+  // What the checks that muster itself answers now say. Their times and counts are not read.
+  std::vector<api::AdmissionCheckState> answers;
 };
 
 // The one next write to a Workload.

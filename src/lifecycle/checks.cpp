@@ -86,6 +86,28 @@ void listChecks(Draft& draft) {
   }
 }
 
+void takeAnswers(Draft& draft) {
+  if (!isReserved(draft.status()) || isEvicted(draft.status())) return;
+  auto& checks = draft.status().admissionChecks;
+  for (api::AdmissionCheckState answer : draft.facts.answers) {
+    const auto check = std::ranges::find(checks, answer.name, &api::AdmissionCheckState::name);
+    if (check == checks.end() || check->state == api::CheckState::Retry ||
+        check->state == api::CheckState::Rejected) {
+      continue;
+    }
+    const bool moves = answer.state != check->state;
+    shorten(answer.message);
+    if (moves) {
+      draft.tell("AdmissionCheckUpdated",
+                 fmt::format("Admission check {} is now {}: {}", answer.name, nameOf(answer.state),
+                             answer.message));
+    }
+    answer.lastTransitionTime = moves ? draft.now : check->lastTransitionTime;
+    answer.retryCount = check->retryCount;
+    *check = std::move(answer);
+  }
+}
+
 void obeyChecks(Draft& draft) {
   if (const auto rejected = checksIn(draft.status(), api::CheckState::Rejected);
       !rejected.empty()) {

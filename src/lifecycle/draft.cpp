@@ -3,17 +3,13 @@
 #include <algorithm>
 
 namespace muster::lifecycle {
-namespace {
 
-// The schema's limit for a message. The cut falls between UTF-8 sequences.
 void shorten(std::string& message) {
   std::size_t length = 32768;
   if (message.size() <= length) return;
   while (length > 0 && (static_cast<unsigned char>(message[length]) & 0xC0U) == 0x80U) --length;
   message.resize(length);
 }
-
-}  // namespace
 
 Draft::Draft(const Facts& given)
     : facts(given), now(wholeSeconds(given.now)), step{.status = given.workload.status} {}

@@ -7,6 +7,9 @@
 
 namespace muster::lifecycle {
 
+// To the schema's limit for a message. The cut falls between UTF-8 sequences.
+void shorten(std::string& message);
+
 // A Workload's next status while the rules work on it.
 class Draft {
  public:

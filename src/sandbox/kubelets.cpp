@@ -2,25 +2,16 @@
 
 #include <map>
 
-#include "api/meta.h"
 #include "kube/cache.h"
 #include "kube/http_api_server.h"
 #include "kube/writer.h"
 #include "net/log.h"
 #include "sandbox/nodes.h"
 #include "sandbox/pod_life.h"
+#include "sandbox/whole_object.h"
 
 namespace muster::sandbox {
 namespace {
-
-struct WholeObject {
-  api::ObjectMeta meta;
-  Json json;
-};
-
-WholeObject readWhole(const Json& json) {
-  return {api::readMetadata(json), Json(json, boost::json::storage_ptr())};
-}
 
 std::string nodeOf(const WholeObject& pod) {
   return std::string(asText(at(pod.json, "spec", "nodeName")));

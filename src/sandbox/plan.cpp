@@ -117,6 +117,9 @@ class Planner {
     controller("kube-scheduler", {});
     add({.name = "kubelets", .stage = 1}, "muster",
         {"sandbox", "kubelets", "--kubeconfig=kubelets.kubeconfig"});
+    if (!options_.machines) return;
+    add({.name = "machines", .stage = 1}, "muster",
+        {"sandbox", "machines", "--kubeconfig=kubelets.kubeconfig"});
   }
 
   void addMuster() {
@@ -170,9 +173,9 @@ int asNumber(const Json& json) {
 }  // namespace
 
 std::string fingerprintOf(const Options& options) {
-  return sha256Hex(fmt::format("{} {} {} {} {} {}", options.nodes, options.gpusPerNode,
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
-                               options.config));
+                               options.machines, options.config));
 }
 
 Result<Plan> makePlan(const Folder& folder, const Options& options,

@@ -16,6 +16,8 @@ struct Options {
   // Only etcd and kube-apiserver, beside muster.
   bool apiOnly = false;
   bool auditLog = false;
+  // The machine APIs, and a provider behind them.
+  bool machines = false;
   // The text of muster's configuration file, and the namespace that it names.
   std::string config;
   std::string ns;

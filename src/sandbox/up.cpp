@@ -11,6 +11,7 @@
 #include "net/process.h"
 #include "sandbox/control.h"
 #include "sandbox/credentials.h"
+#include "sandbox/machines/provider.h"
 #include "sandbox/nodes.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/supervisor.h"
@@ -43,6 +44,7 @@ class SetUp {
   Result<> run() {
     Result<> done = startStage(folder_, plan_, 0);
     if (done && !options_.apiOnly) done = registerNodes();
+    if (done && options_.machines) done = machines::defineKinds(session_);
     if (done && options_.replicas > 0) done = installMuster();
     if (done && options_.replicas > 0) done = issueToken();
     if (done) done = startStage(folder_, plan_, 1);

@@ -227,7 +227,6 @@ TEST(Review, NamesWhatHasNoEffect) {
        "r}}]}",
        "spec.podSets[0].topologyRequest spec.preemptionGates"},
       {"MultiKueueConfig", "spec: {clusters: [a]}", "spec"},
-      {"ProvisioningRequestConfig", "spec: {provisioningClassName: c}", "spec"},
   };
   for (const auto& [kind, fields, unsupported] : cases) {
     const Findings findings = validate(kueueObject(kind, fields), {}, Change::Create);

@@ -67,6 +67,21 @@ def test_the_sharing_story(play):
     assert sum(text.count("InCohortReclamation: ") for _, text in steps) == 1
 
 
+def test_the_gang_story(play):
+    steps = [(shown, re.sub(" +", " ", text)) for shown, text in play("gang")]
+
+    def outputs(command):
+        return [text for shown, text in steps if shown.startswith(f"kubectl get {command}")]
+
+    none, ten = outputs("pods")
+    assert ("train-" in none, ten.count(" Running gpu-")) == (False, 10)
+    waiting, ready = outputs("workloads")
+    assert waiting.startswith("Pending: 8 of 10 nodes ready")
+    assert ready.startswith("Ready: ")
+    assert "Complete 10/10" in outputs("jobs")[0]
+    assert ["gpu 8 8 8" in text for text in outputs("machinesets")] == [True, True]
+
+
 def test_the_benchmark_reports_three_writes_per_job():
     env = {**os.environ, "MUSTER_BIN": str(MUSTER)}
     figures = json.loads(run(ROOT / "dev", "bench", "--jobs=40", "-ojson", env=env).stdout)

@@ -11,7 +11,7 @@ import yaml
 
 from harness.cluster import Cluster
 from harness.manifests import flavor, job, local_queue, queues
-from harness.sandbox import MUSTER, Sandbox, muster
+from harness.sandbox import MUSTER, ROOT, Sandbox, muster
 from harness.waiting import eventually
 
 SECRET = ("secret", "kueue-webhook-server-cert")
@@ -24,7 +24,7 @@ def test_a_dry_run_prints_the_manifests_without_a_cluster():
         text = muster("install", "--dry-run", "--kubeconfig=/nonexistent", *flags).stdout
         return [each["kind"] for each in yaml.safe_load_all(text)]
 
-    assert kinds().count("CustomResourceDefinition") == 11
+    assert kinds().count("CustomResourceDefinition") == 12
     assert "Deployment" in kinds()
     assert "Deployment" not in kinds("--advertise=localhost:9443")
 
@@ -129,6 +129,45 @@ def own_cluster(tmp_path, sandboxes):
         cluster.apply(job("waits"))
         cluster.await_waiting("waits")
         yield cluster
+
+
+def test_someone_elses_crd_is_neither_replaced_nor_purged(tmp_path):
+    names = {
+        "requests": "provisioningrequests.autoscaling.x-k8s.io",
+        "limits": "clusterautoscalers.autoscaling.openshift.io",
+        "bounds": "machineautoscalers.autoscaling.openshift.io",
+    }
+    with Sandbox(tmp_path / "sandbox", api_only=True, replicas=0) as sandbox:
+        cluster = Cluster(sandbox)
+        access = ("--kubeconfig", sandbox.kubeconfig)
+        install = ("install", *access, "--advertise=localhost:9443")
+        scaling = ("--config", ROOT / "examples/gang/settings.yaml")
+
+        def short_names():
+            found = {each["metadata"]["name"]: each["spec"] for each in cluster.list("crds")}
+            return {
+                key: found[crd]["names"]["shortNames"] for key, crd in names.items() if crd in found
+            }
+
+        def may_scale():
+            question = ("auth", "can-i", "patch", "nodes", f"--as={ACCOUNT}")
+            return cluster.kubectl(*question, code=None) == "yes\n"
+
+        printed = yaml.safe_load_all(muster(*install, *scaling, "--dry-run").stdout)
+        [theirs] = [each for each in printed if each["metadata"]["name"] == names["limits"]]
+        theirs["metadata"].pop("labels")
+        theirs["spec"]["names"]["shortNames"] = ["theirs"]
+        cluster.apply(theirs)
+        muster(*install)
+        assert (set(short_names()), may_scale()) == ({"requests", "limits"}, False)
+        cluster.patch("crd", names["requests"], {"spec": {"names": {"shortNames": ["taken"]}}})
+
+        muster(*install, *scaling)
+        kept = {"requests": ["taken"], "limits": ["theirs"]}
+        assert short_names() == kept | {"bounds": ["ma"]}
+        eventually(may_scale)
+        muster("uninstall", *access, "--purge")
+        eventually(short_names, kept)
 
 
 def test_uninstall_strands_no_job_and_no_object(own_cluster):

@@ -67,5 +67,30 @@ TEST(Checks, ARetryEvictsWaitsForTheLatestAndGoesToTheBack) {
   EXPECT_TRUE(life.queues());
 }
 
+TEST(Checks, AnOwnRetryEvictsAndFreesTheQuotaInOneWrite) {
+  Life life = lifeWithChecks();
+  life.reserve();
+  life.vacated = true;
+  life.answers = {{.name = "all", .state = api::CheckState::Retry, .requeueAfterSeconds = 30}};
+  life.step();
+  EXPECT_EQ(life["Evicted"], "True/AdmissionCheck");
+  EXPECT_FALSE(life.status().admission);
+  EXPECT_EQ(life.status().requeueState->requeueAt, life.now + std::chrono::seconds(30));
+  life.settle();
+  EXPECT_EQ(life.status().admissionChecks[0].retryCount, 1);
+  life.pass(30);
+  life.settle();
+  EXPECT_TRUE(life.queues());
+}
+
+TEST(Checks, AnOwnAnswerNeverOverridesARejection) {
+  Life life = lifeWithChecks();
+  life.reserve();
+  life.status().admissionChecks[0].state = api::CheckState::Rejected;
+  life.answers = {{.name = "all", .state = api::CheckState::Ready}};
+  life.step();
+  EXPECT_EQ(life["DeactivationTarget"], "True/AdmissionCheck");
+}
+
 }  // namespace
 }  // namespace muster::test

@@ -17,13 +17,14 @@ struct Life {
   api::ClusterQueue clusterQueue{.metadata = {.key = {"", "cq"}}};
   std::optional<lifecycle::JobFacts> job = lifecycle::JobFacts{};
   bool vacated = false;
+  std::vector<api::AdmissionCheckState> answers;
   Time now{std::chrono::seconds(1000)};
   lifecycle::Step last;
 
   // Stores one step's write, as the controller and the server would.
   Action step(lifecycle::Verdicts verdicts = {}) {
-    last = lifecycle::advance(
-        {workload, config, now, job, vacated, &localQueue, &clusterQueue, std::move(verdicts)});
+    last = lifecycle::advance({workload, config, now, job, vacated, &localQueue, &clusterQueue,
+                               std::move(verdicts), answers});
     if (last.action == Action::Decide || last.action == Action::Explain)
       workload.status = last.status;
     if (last.action == Action::Deactivate) workload.spec.active = false;

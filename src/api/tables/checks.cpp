@@ -84,9 +84,7 @@ constexpr Field kProvisioningSpecFields[] = {
 constexpr Object<ProvisioningRequestConfigSpec> kProvisioningSpec{kProvisioningSpecFields};
 
 constexpr Field kProvisioningConfigFields[] = {
-    field<&ProvisioningRequestConfig::spec>(
-        "spec", kProvisioningSpec, "How to ask for nodes.",
-        {unsupported("muster does not create ProvisioningRequests")}),
+    field<&ProvisioningRequestConfig::spec>("spec", kProvisioningSpec, "How to ask for nodes."),
 };
 
 constexpr Enum<LocationType> kLocationType{{"Secret", "Path"}};

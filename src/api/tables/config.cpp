@@ -236,10 +236,6 @@ constexpr Field kMetricsApiFields[] = {field<&MetricsApiSettings::enabled>("enab
                                        field<&MetricsApiSettings::groups>("groups")};
 constexpr Object<MetricsApiSettings> kMetricsApi{kMetricsApiFields};
 
-constexpr Enum<AutoscalerMode> kAutoscalerMode{{"Disabled", "Beside", "Full"}};
-constexpr Field kAutoscalerFields[] = {field<&AutoscalerSettings::mode>("mode", kAutoscalerMode)};
-constexpr Object<AutoscalerSettings> kAutoscaler{kAutoscalerFields};
-
 constexpr Field kSettingsFields[] = {
     unkept("apiVersion", kText),
     unkept("kind", kText),
@@ -247,8 +243,7 @@ constexpr Field kSettingsFields[] = {
                                  {unsupported("muster does not query Prometheus")}),
     field<&Settings::metricsApi>("metricsApi", kMetricsApi, "",
                                  {unsupported("muster serves no custom or external metrics")}),
-    field<&Settings::autoscaler>("autoscaler", kAutoscaler, "",
-                                 {unsupported("muster does not add or remove nodes")}),
+    field<&Settings::autoscaler>("autoscaler", kAutoscaler),
 };
 
 }  // namespace

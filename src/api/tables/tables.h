@@ -4,7 +4,9 @@
 #include "api/config.h"
 #include "api/core.h"
 #include "api/flavors.h"
+#include "api/machines.h"
 #include "api/priority.h"
+#include "api/provisioning.h"
 #include "api/queues.h"
 #include "api/schema/field.h"
 #include "api/workload.h"
@@ -45,9 +47,15 @@ extern const Object<Topology> kTopology;
 extern const Object<Workload> kWorkload;
 extern const Object<WorkloadPriorityClass> kWorkloadPriorityClass;
 
+extern const Object<ProvisioningRequest> kProvisioningRequest;
+
 extern const Object<LimitRange> kLimitRange;
 extern const Object<PriorityClass> kPriorityClass;
 extern const Object<RuntimeClass> kRuntimeClass;
+
+extern const Object<ScalingPolicy> kScalingPolicy;
+extern const Object<MachineAutoscalerSpec> kMachineAutoscalerSpec;
+extern const Object<AutoscalerSettings> kAutoscaler;
 
 extern const Object<Config> kConfiguration;
 extern const Object<Settings> kSettings;

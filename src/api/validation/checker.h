@@ -66,6 +66,8 @@ void checkToleration(const Toleration& toleration, const Place& place);
 // `check` looks at one object, and `checkChange` at what an update may not do. A kind may lack
 // either.
 void check(const Config& config, const Place& root);
+void check(const ScalingPolicy& policy, const Place& place);
+void check(const AutoscalerSettings& settings, const Place& place);
 void check(const ClusterQueue& queue, const Place& root);
 void checkChange(const ClusterQueue& queue, const ClusterQueue& old, const Place& root);
 void check(const Cohort& cohort, const Place& root);

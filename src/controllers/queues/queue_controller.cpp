@@ -5,6 +5,7 @@
 #include "api/codec.h"
 #include "api/well_known.h"
 #include "base/patch.h"
+#include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/runtime/object_writer.h"
 
 namespace muster::controllers {
@@ -131,6 +132,10 @@ class QueueController::Impl {
     };
     context.cluster.clusterQueues.onChange(releaseUnused);
     context.cluster.flavors.onChange(releaseUnused);
+    context.cluster.provisioningConfigs.onChange([this](const auto&, const auto&) {
+      context_.cluster.admissionChecks.forEach(
+          [this](const api::AdmissionCheck& check) { checks_.add(check.metadata.key); });
+    });
   }
 
   void reconcileWaiting() {
@@ -184,6 +189,9 @@ class QueueController::Impl {
   }
 
   std::optional<Intent> decide(const api::AdmissionCheck& check) const {
+    if (const auto active = activityOf(check, context_.cluster)) {
+      if (auto intent = withConditions(check, api::AdmissionCheckStatus{{*active}})) return intent;
+    }
     return guardWithFinalizer(check.metadata, [&] {
       return anyCached(context_.cluster.clusterQueues, [&](const api::ClusterQueue& queue) {
         return std::ranges::count(queue.spec.admissionChecksStrategy.admissionChecks,

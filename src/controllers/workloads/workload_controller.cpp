@@ -31,9 +31,11 @@ std::string clusterQueueOf(const api::Workload& workload, const Cluster& cluster
 }  // namespace
 
 WorkloadController::WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs,
+                                       Answers answers,
                                        std::function<void(const api::Workload&)> reconciled)
     : context_(context),
       runs_(runs),
+      answers_(std::move(answers)),
       reconciled_(std::move(reconciled)),
       queue_(context.scheduler, context.wake),
       writer_(context, context.cluster.workloads, queue_),
@@ -222,6 +224,7 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
           cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName}).get(),
       .clusterQueue = cluster.clusterQueues.find({"", queue}).get(),
       .verdicts = std::move(verdicts),
+      .answers = answers_(workload),
   };
 }
 

@@ -14,12 +14,16 @@ namespace muster::controllers {
 // halves around the engine's turn, so that nothing is written that is about to change.
 class WorkloadController {
  public:
+  using Answers = std::function<std::vector<api::AdmissionCheckState>(const api::Workload&)>;
+
+  // `answers` gives what the checks that muster itself answers now say.
   // `reconciled` hears of each Workload once its place in the ledger is settled.
-  WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs,
+  WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs, Answers answers,
                      std::function<void(const api::Workload&)> reconciled);
   WorkloadController(const WorkloadController&) = delete;
   WorkloadController& operator=(const WorkloadController&) = delete;
 
+  void revisit(const Key& key) { queue_.add(key); }
   // Tells the engine what has changed.
   void syncWaiting();
   // Writes what those changes and the engine's decisions call for.
@@ -50,6 +54,7 @@ class WorkloadController {
 
   Context& context_;
   RunLog& runs_;
+  Answers answers_;
   std::function<void(const api::Workload&)> reconciled_;
   WorkQueue queue_;
   ObjectWriter writer_;

@@ -3,6 +3,7 @@
 import itertools
 import json
 
+from harness.machines import GROUPS, MACHINES
 from harness.manifests import manifest
 from harness.sandbox import run
 from harness.waiting import eventually
@@ -10,6 +11,8 @@ from harness.waiting import eventually
 NAMESPACED = "jobs,workloads,localqueues,limitranges"
 SHARED = "clusterqueues,cohorts,resourceflavors,workloadpriorityclasses,admissionchecks"
 OTHER_SHARED_KINDS = ("Node", "PriorityClass", "RuntimeClass", "ClusterRole", "ClusterRoleBinding")
+OTHER_SHARED_KINDS += ("ProvisioningRequestConfig", "ClusterAutoscaler")
+SCALED = f"{GROUPS},{MACHINES},provisioningrequests,daemonsets,deployments,poddisruptionbudgets"
 serial = itertools.count(1)
 
 
@@ -164,6 +167,9 @@ class Cluster:
     def clean(self):
         """Deletes what a test made, but for its namespaces, which are slow to delete."""
         self.kubectl("delete", NAMESPACED, "--all", "-A", "--wait=false")
+        if self.sandbox.autoscales:
+            self.kubectl("delete", f"{SCALED},machineautoscalers", "--all", "-A", "--wait=false")
+            eventually(lambda: self.kubectl("get", SCALED, "-A", "-oname"), "")
         self.kubectl("delete", "pods", "--all", "-A", "--force", "--wait=false")
         self.kubectl("delete", SHARED, "--all", "--wait=false")
         if self.leftovers:

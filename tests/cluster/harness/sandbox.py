@@ -31,18 +31,25 @@ def configuration(**fields):
 
 
 class Sandbox:
-    """`config` holds fields of Kueue's Configuration. Other options are flags of `sandbox up`."""
+    """`config` holds fields of Kueue's Configuration, and `settings` those of muster's Settings.
 
-    def __init__(self, folder, config=None, **options):
+    Other options are flags of `sandbox up`.
+    """
+
+    def __init__(self, folder, config=None, settings=None, **options):
         self.dir = Path(folder)
         self.kubeconfig = self.dir / "kubeconfig"
+        self.autoscales = "machines" in options and "autoscaler" in (settings or {})
         self.flags = []
         for name, value in options.items():
             flag = "--" + name.replace("_", "-")
             self.flags.append(flag if value is True else f"{flag}={value}")
-        if config:
+        documents = [configuration(**config)] if config else []
+        if settings:
+            documents.append({"apiVersion": "muster.dev/v1alpha1", "kind": "Settings", **settings})
+        if documents:
             file = self.dir.with_suffix(".yaml")
-            file.write_text(yaml.safe_dump(configuration(**config)))
+            file.write_text(yaml.safe_dump_all(documents))
             self.flags.append(f"--config={file}")
 
     def __enter__(self):

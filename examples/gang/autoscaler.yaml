@@ -1,0 +1,28 @@
+# The pauses are seconds here, so that the story is short. Their defaults are 10m.
+apiVersion: autoscaling.openshift.io/v1
+kind: ClusterAutoscaler
+metadata:
+  name: default
+spec:
+  podPriorityThreshold: -10
+  resourceLimits:
+    maxNodesTotal: 20
+    gpus:
+    - {type: nvidia-l4, min: 0, max: 12}
+  scaleDown:
+    enabled: true
+    delayAfterAdd: 2s
+    unneededTime: 2s
+---
+apiVersion: autoscaling.openshift.io/v1beta1
+kind: MachineAutoscaler
+metadata:
+  name: gpu
+  namespace: openshift-machine-api
+spec:
+  minReplicas: 8
+  maxReplicas: 12
+  scaleTargetRef:
+    apiVersion: machine.openshift.io/v1beta1
+    kind: MachineSet
+    name: gpu

@@ -1,0 +1,19 @@
+# Eight simulated machines with one GPU each. A real cluster has MachineSets of its own.
+apiVersion: machine.openshift.io/v1beta1
+kind: MachineSet
+metadata:
+  name: gpu
+  namespace: openshift-machine-api
+  annotations:
+    capacity.cluster-autoscaler.kubernetes.io/cpu: "16"
+    capacity.cluster-autoscaler.kubernetes.io/memory: 64Gi
+    capacity.cluster-autoscaler.kubernetes.io/gpu-count: "1"
+    sandbox.muster.dev/boot-time: 4s
+    sandbox.muster.dev/gpu-delay: 2s
+spec:
+  replicas: 8
+  template:
+    spec:
+      metadata:
+        labels:
+          cluster-api/accelerator: nvidia-l4

@@ -1,0 +1,79 @@
+"""Ten workers land on room for eight: examples/gang in both modes and on both machine APIs."""
+
+import pytest
+import yaml
+
+from harness.cluster import is_true
+from harness.machines import (
+    await_usable,
+    check_of,
+    machine_deployment,
+    machine_set,
+    machines,
+    machines_made,
+    nodes,
+    replicas,
+    scaling,
+    simulate,
+)
+from harness.sandbox import ROOT
+from harness.waiting import consistently, eventually
+
+SHIELD = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
+MODES = [pytest.param(mode, marks=scaling(mode)) for mode in ("Full", "Beside")]
+
+
+def example(name):
+    """The documents of a file, for the test's own namespace."""
+    documents = list(yaml.safe_load_all((ROOT / "examples/gang" / name).read_text()))
+    for each in documents:
+        each["metadata"].pop("namespace", None)
+    return documents
+
+
+def shielded(cluster):
+    return sum(
+        SHIELD in each["metadata"].get("annotations", {}) for each in nodes(cluster).values()
+    )
+
+
+@pytest.mark.parametrize("api", ["OpenShift", "ClusterAPI"])
+@pytest.mark.parametrize("mode", MODES)
+def test_ten_workers_on_room_for_eight_start_together(cluster, mode, api):
+    limits, bounds = example("autoscaler.yaml")
+    options = {"replicas": 8, "labels": {"cluster-api/accelerator": "nvidia-l4"}}
+    options["simulate"] = {"boot-time": "0s"}
+    if api == "OpenShift":
+        gpu = machine_set(size=None, **options)
+        cluster.apply(bounds)
+    else:
+        gpu = machine_deployment(size=(8, 12), **options)
+    cluster.apply(gpu, limits, example("queues.yaml"))
+    await_usable(cluster, 8)
+
+    def progress():
+        return check_of(cluster.workload("train"))["message"]
+
+    simulate(cluster, gpu, gpu_delay="1h")
+    [train] = example("job.yaml")
+    train["spec"]["template"]["spec"]["containers"][0]["command"] = ["sleep", "infinity"]
+    cluster.apply(train)
+    await_usable(cluster, 10)
+    eventually(lambda: progress().startswith("8 of 10 nodes ready"))
+    consistently(lambda: cluster.pods("train"), [], seconds=1)
+    assert shielded(cluster) == 10
+
+    simulate(cluster, gpu, gpu_delay="0s")
+    eventually(lambda: [pod["status"]["phase"] for pod in cluster.pods("train")], ["Running"] * 10)
+    assert {pod["spec"]["nodeName"] for pod in cluster.pods("train")} == set(nodes(cluster))
+    cluster.finish("train")
+    eventually(lambda: is_true(cluster.workload("train"), "Finished"))
+    eventually(lambda: cluster.list("provreqs"), [])
+
+    # Beside a Cluster Autoscaler, muster only stops keeping it from the extra machines.
+    left = 8 if mode == "Full" else 10
+    eventually(lambda: shielded(cluster), 0)
+    eventually(lambda: (len(machines(cluster)), len(nodes(cluster))), (left, left))
+    assert (replicas(cluster, gpu), machines_made(cluster, gpu)) == (left, 10)
+    refused = [each for each in cluster.sandbox.writes() if each["responseStatus"]["code"] == 403]
+    assert refused == []
