@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/meta.h"
+#include "api/pod_template.h"
 #include "base/quantity.h"
 
 // The parts of Kubernetes' own kinds that muster reads. It never writes them back.
@@ -45,9 +46,16 @@ struct RuntimeOverhead {
   bool operator==(const RuntimeOverhead&) const = default;
 };
 
+// The API server adds these to each pod of the class.
+struct RuntimeScheduling {
+  StringMap nodeSelector;
+  std::vector<Toleration> tolerations;
+};
+
 struct RuntimeClass {
   ObjectMeta metadata;
   RuntimeOverhead overhead;
+  RuntimeScheduling scheduling;
   std::string problem;
 };
 

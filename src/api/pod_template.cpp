@@ -139,12 +139,12 @@ constexpr Field kTermFields[] = {
     field<&NodeSelectorTerm::matchExpressions>("matchExpressions", kRequirement),
     field<&NodeSelectorTerm::matchFields>("matchFields", kRequirement),
 };
-constexpr Object<NodeSelectorTerm> kTerm{kTermFields};
 
 struct NodeSelector {
   std::vector<NodeSelectorTerm> terms;
 };
-constexpr Field kNodeSelectorFields[] = {field<&NodeSelector::terms>("nodeSelectorTerms", kTerm)};
+constexpr Field kNodeSelectorFields[] = {
+    field<&NodeSelector::terms>("nodeSelectorTerms", kNodeSelectorTerm)};
 
 constexpr Field kTemplateMetadataFields[] = {
     field<&PodTemplate::labels>("labels"),
@@ -182,6 +182,7 @@ bool readTemplate(const Json& json, PodTemplate& value, const Path& path, Readin
 
 }  // namespace
 
+constinit const Object<NodeSelectorTerm> kNodeSelectorTerm{kTermFields};
 constinit const Leaf<PodTemplate> kPodTemplate{readTemplate, nullptr, podTemplateOpenApi};
 
 }  // namespace schema

@@ -87,8 +87,7 @@ struct Inventory {
   Policy policy;
   std::vector<NodeGroup> groups;
   Shared<api::Node> nodes;
-  // Nodes that are being removed, whether or not they show it yet. Those of a group are taken to be
-  // still part of its target size.
+  // Nodes that are being removed, whether or not they show it yet.
   std::set<std::string, std::less<>> leaving;
   // All of them: bound, pending and finished.
   Shared<api::ClusterPod> pods;

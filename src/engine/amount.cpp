@@ -4,11 +4,6 @@
 
 namespace muster::engine {
 
-Amount amountOf(std::string_view resource, const Quantity& quantity) {
-  if (quantity.sign() <= 0) return 0;
-  return resource == "cpu" ? quantity.milliValue() : quantity.wholeValue();
-}
-
 Quantity quantityOf(std::string_view resource, Amount amount) {
   const auto value = static_cast<std::int64_t>(std::clamp<Amount>(amount, 0, kLargestAmount));
   if (resource == "cpu") return Quantity::milli(value);

@@ -5,20 +5,18 @@
 #include <string_view>
 
 #include "base/quantity.h"
+#include "fit/requests.h"
 
 namespace muster::engine {
 
-// Millis of cpu, or whole units of any other resource. Each input is cut to 63 bits and each count
-// has 31, so sums are exact and what was charged can always be returned.
-using Amount = __int128;
+using fit::Amount;
+using fit::amountOf;
 
 // Where an input is cut. A request of this size is too large to count, and never fits.
 inline constexpr Amount kLargestAmount = std::numeric_limits<std::int64_t>::max();
 // Above any sum.
 inline constexpr Amount kUnlimited = Amount{1} << 120;
 
-// Rounds up. A negative quantity counts as zero.
-Amount amountOf(std::string_view resource, const Quantity& quantity);
 Quantity quantityOf(std::string_view resource, Amount amount);
 // In cores for cpu.
 double unitsOf(std::string_view resource, Amount amount);

@@ -63,7 +63,15 @@ constexpr Field kLimitRangeFields[] = {field<&LimitRange::spec>("spec", kLimitRa
 
 constexpr Field kOverheadFields[] = {field<&RuntimeOverhead::podFixed>("podFixed")};
 constexpr Object<RuntimeOverhead> kOverhead{kOverheadFields};
-constexpr Field kRuntimeClassFields[] = {field<&RuntimeClass::overhead>("overhead", kOverhead)};
+constexpr Field kRuntimeSchedulingFields[] = {
+    field<&RuntimeScheduling::nodeSelector>("nodeSelector"),
+    field<&RuntimeScheduling::tolerations>("tolerations", kToleration),
+};
+constexpr Object<RuntimeScheduling> kRuntimeScheduling{kRuntimeSchedulingFields};
+constexpr Field kRuntimeClassFields[] = {
+    field<&RuntimeClass::overhead>("overhead", kOverhead),
+    field<&RuntimeClass::scheduling>("scheduling", kRuntimeScheduling),
+};
 
 constexpr Field kPriorityClassFields[] = {
     field<&PriorityClass::value>("value"),

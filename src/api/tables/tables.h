@@ -22,6 +22,7 @@ extern const Object<Requirement> kRequirement;
 extern const Object<LabelSelector> kLabelSelector;
 extern const Object<Taint> kTaint;
 extern const Object<Toleration> kToleration;
+extern const Object<NodeSelectorTerm> kNodeSelectorTerm;
 extern const Leaf<PodTemplate> kPodTemplate;
 extern const Object<TopologyRequest> kTopologyRequest;
 extern const Object<TopologyAssignment> kTopologyAssignment;
@@ -63,6 +64,16 @@ extern const Object<Settings> kSettings;
 template <auto Pointer>
 constexpr Field conditionsField(const char* description) {
   return field<Pointer>("conditions", kCondition, description, {keyedBy("type"), v2(maxItems(16))});
+}
+
+// Reads a part of an object, if it is there. Names its first fault in `problem`, if that is empty.
+template <class T>
+void readPart(const Object<T>& type, const Json& json, std::string_view name, T& value,
+              std::string& problem) {
+  if (json.is_null()) return;
+  Reading reading;
+  type.read(json, &value, {.name = name}, reading);
+  if (problem.empty() && !reading.errors.empty()) problem = reading.errors.front().text();
 }
 
 // Generated from an API server's own schema, without descriptions.

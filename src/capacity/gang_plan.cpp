@@ -1,0 +1,88 @@
+#include "capacity/gang_plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "capacity/explanation.h"
+#include "capacity/part_seating.h"
+
+namespace muster::capacity {
+namespace {
+
+Layout& idleCluster(Layout& layout) {
+  if (!layout.idle) {
+    Inventory inventory = layout.inventory;
+    std::erase_if(inventory.pods, [](const auto& pod) { return !belongsToNode(*pod); });
+    for (NodeGroup& group : inventory.groups) group.backedOff = false;
+    layout.idle = std::make_unique<Layout>(std::move(inventory));
+  }
+  return *layout.idle;
+}
+
+// In time, scale-down frees what groups that are of no use to the gang count against the limits.
+void shrinkUnsuitedGroups(const Layout& layout, const Gang& gang, State& state) {
+  for (GroupId id = 0; id < layout.models.size(); ++id) {
+    const Model& model = layout.models[id];
+    const auto fits = [&](const Part& part) { return part.filter.room(*model.blank) > 0; };
+    if (!model.blank || std::ranges::any_of(gang.parts, fits)) continue;
+    const NodeGroup& group = layout.inventory.groups[id];
+    addTimes(state.headroom, model.footprint,
+             std::max<fit::Amount>(fit::Amount{group.targetSize} - group.minSize, 0));
+  }
+}
+
+bool awaitsOthersPods(const Gang& gang, const Part& part, const fit::Catalog& catalog) {
+  return !part.constraints().affinity.empty() &&
+         std::ranges::none_of(gang.parts,
+                              [&](const Part& other) { return isDrawnTo(part, other, catalog); });
+}
+
+bool fitsOnceIdle(Layout& layout, const Booking& booking, bool mayBuy) {
+  Layout& idle = idleCluster(layout);
+  const Gang gang = gangOf(idle, booking);
+  State state = idle.state;
+  shrinkUnsuitedGroups(idle, gang, state);
+  const auto shortfall = bestAttempt(idle, state, gang, mayBuy).shortfall;
+  return !shortfall ||
+         awaitsOthersPods(gang, gang.parts[shortfall->part], state.snapshot.catalog());
+}
+
+std::optional<Refusal> unknownIn(const Gang& gang) {
+  for (std::size_t i = 0; i < gang.parts.size(); ++i) {
+    const fit::NodeFilter& filter = gang.parts[i].filter;
+    if (gang.parts[i].unbound == 0 || filter.unknown().empty()) continue;
+    return Refusal{Refusal::Cause::Unknown,
+                   fmt::format("muster cannot tell where pod set {} would fit: its pod {}", i,
+                               filter.unknown()),
+                   filter.awaitsClaim()};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Plan planGang(Layout& layout, Booking booking, bool mayBuy) {
+  const Gang gang = gangOf(layout, booking);
+  if (auto refusal = unknownIn(gang)) return {.refusal = std::move(refusal)};
+  State base = layout.state;
+  base.snapshot.release(gang.holder);
+  Attempt attempt = bestAttempt(layout, base, gang, mayBuy);
+  if (attempt.shortfall) {
+    const auto [part, pods] = *attempt.shortfall;
+    Refusal refusal =
+        whyNoMore(layout, std::move(attempt.state), gang.holder, gang.parts[part], mayBuy);
+    refusal.message = fmt::format("pod set {} lacks room for {} of its {} pods: {}", part, pods,
+                                  booking.podSets[part].count, refusal.message);
+    refusal.waitingCouldHelp = fitsOnceIdle(layout, booking, mayBuy);
+    return {.refusal = std::move(refusal)};
+  }
+  for (const std::size_t part : attempt.unsteered) booking.podSets[part].selector.clear();
+  Plan plan{.purchase = purchaseBetween(layout, base, attempt.state),
+            .caveats = caveatsOf(gang, attempt)};
+  layout.state = std::move(attempt.state);
+  plan.standing = standingOf(layout, std::move(booking), gang, attempt.seats);
+  return plan;
+}
+
+}  // namespace muster::capacity
