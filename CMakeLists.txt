@@ -21,7 +21,7 @@ muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
-                              muster_prometheus_client)
+                              muster_capacity muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers)
 muster_layer(install USES muster_jobs muster_kube)
 muster_layer(sandbox USES muster_install)

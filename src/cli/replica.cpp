@@ -1,6 +1,7 @@
 #include "cli/replica.h"
 
 #include <csignal>
+#include <optional>
 
 #include "cli/serving_thread.h"
 #include "controllers/control_plane.h"
@@ -38,6 +39,7 @@ class Replica {
   }
 
   Result<> run() {
+    if (auto reached = addClusterApiServer(); !reached) return reached;
     const net::Handle signals = loop_.onSignal({SIGTERM, SIGINT}, [this](int) { shutDown(); });
     certificates_.start([this](const Error& error) { finish(error); });
     loop_.run();
@@ -45,6 +47,16 @@ class Replica {
   }
 
  private:
+  Result<> addClusterApiServer() {
+    const api::AutoscalerSettings& settings = config_.settings.autoscaler;
+    const api::ClusterApiSettings& where = settings.clusterApi;
+    if (settings.mode == api::AutoscalerMode::Disabled || where.kubeconfig.empty()) return {};
+    auto access = kube::loadClusterAccess({where.kubeconfig, where.context});
+    if (!access) return Error{"autoscaler.clusterApi.kubeconfig: " + access.error().message};
+    plane_.setClusterApiServer(clusterApi_.emplace(loop_, *std::move(access)));
+    return {};
+  }
+
   void serve(const net::Certificate& certificate) {
     if (serving_.started()) return serving_.setCertificate(certificate);
     auto started =
@@ -91,6 +103,7 @@ class Replica {
   Address listen_;
   net::EventLoop loop_;
   kube::HttpApiServer server_;
+  std::optional<kube::HttpApiServer> clusterApi_;
   controllers::ControlPlane plane_;
   controllers::Metrics metrics_;
   install::CertificateKeeper certificates_;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "api/well_known.h"
+#include "controllers/autoscaler/autoscaler.h"
 #include "controllers/jobs/job_controller.h"
 #include "controllers/observer.h"
 #include "controllers/provisioning/provisioning_controller.h"
@@ -82,7 +83,18 @@ class ControlPlane::Impl {
 
   void drain(std::function<void()> done) {
     draining_ = true;
-    writer.drain(std::move(done));
+    if (!autoscaler_) return writer.drain(std::move(done));
+    const auto oneDone = [left = std::make_shared<int>(2), done = std::move(done)] {
+      if (--*left == 0) done();
+    };
+    writer.drain(oneDone);
+    autoscaler_->drain(oneDone);
+  }
+
+  void setWriteDeadline(Instant deadline) {
+    deadline_ = deadline;
+    writer.setDeadline(deadline);
+    if (autoscaler_) autoscaler_->setWriteDeadline(deadline);
   }
 
   net::Scheduler& scheduler;
@@ -93,6 +105,7 @@ class ControlPlane::Impl {
   Published<DefaultQueueNamespaces> defaults;
   std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
   Observer* observer = nullptr;
+  kube::ApiServer* clusterApi = nullptr;
   std::unique_ptr<Leader> leader;
 
  private:
@@ -112,6 +125,9 @@ class ControlPlane::Impl {
     });
     log::info("leading, with {} ClusterQueues and {} Workloads", cluster.clusterQueues.size(),
               cluster.workloads.size());
+    if (config.settings.autoscaler.mode != api::AutoscalerMode::Disabled && !draining_) {
+      autoscaler_.emplace(context_, server_, clusterApi).setWriteDeadline(deadline_);
+    }
     pass();
   }
 
@@ -155,6 +171,8 @@ class ControlPlane::Impl {
   Reader reader_;
   kube::EventRecorder events_;
   Context context_;
+  std::optional<Autoscaler> autoscaler_;
+  Instant deadline_ = Instant::max();
   bool elected_ = false;
   int unread_ = 0;
   bool awake_ = false;
@@ -168,6 +186,10 @@ ControlPlane::ControlPlane(net::Scheduler& scheduler, kube::ApiServer& server, a
     : impl_(std::make_unique<Impl>(scheduler, server, std::move(config))) {}
 
 ControlPlane::~ControlPlane() = default;
+
+void ControlPlane::setClusterApiServer(kube::ApiServer& server) {
+  impl_->clusterApi = &server;
+}
 
 void ControlPlane::start() {
   impl_->start();
@@ -188,7 +210,7 @@ bool ControlPlane::leading() const {
 }
 
 void ControlPlane::setWriteDeadline(Instant deadline) {
-  impl_->writer.setDeadline(deadline);
+  impl_->setWriteDeadline(deadline);
 }
 
 void ControlPlane::drain(std::function<void()> done) {

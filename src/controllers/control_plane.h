@@ -28,6 +28,8 @@ class ControlPlane {
   ControlPlane(net::Scheduler& scheduler, kube::ApiServer& server, api::Config config);
   ~ControlPlane();
 
+  // The cluster that holds the Cluster API objects, if that is another. It must outlive this.
+  void setClusterApiServer(kube::ApiServer& server);
   // Fills the caches and keeps them warm. A standby does no more than this.
   void start();
   bool synced() const;

@@ -83,24 +83,24 @@ void allowProvisioning(Permissions& may) {
 void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   if (settings.mode == api::AutoscalerMode::Disabled) return;
   const std::string& requests = api::kProvisioningRequests.group;
-  may.allow({"patch"}, requests, {"provisioningrequests", "provisioningrequests/status"});
+  may.allow({"patch"}, requests, {"provisioningrequests/status"});
   may.allowReading("", {"nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"});
   may.allowReading("apps", {"daemonsets"});
-  may.allowReading("storage.k8s.io", {"storageclasses"});
-  may.allowReading(kDisruptionBudgets.group, {kDisruptionBudgets.plural});
+  may.allow({"list", "watch"}, api::kConfigMaps, {api::GroupPriorities::kName});
   may.allow({"patch"}, api::kNodes);
   may.allowReading(api::kClusterAutoscalers.group, {"clusterautoscalers", "machineautoscalers"});
   may.allowReading(api::kOpenShiftMachines, {"machines", "machinesets"});
-  may.allow({"patch"}, api::kOpenShiftMachines, {"machines", "machinesets", "machinesets/scale"});
+  may.allow({"patch"}, api::kOpenShiftMachines, {"machines", "machinesets"});
+  may.allow({"delete"}, api::kOpenShiftMachines, {"machines"});
   if (settings.clusterApi.kubeconfig.empty()) {
     may.allowReading(api::kClusterApi, {"machinedeployments", "machines", "machinesets"});
-    may.allow({"patch"}, api::kClusterApi,
-              {"machinedeployments", "machinedeployments/scale", "machines", "machinesets",
-               "machinesets/scale"});
+    may.allow({"patch"}, api::kClusterApi, {"machinedeployments", "machines", "machinesets"});
+    may.allow({"delete"}, api::kClusterApi, {"machines"});
     // Each provider has a kind of template of its own.
     may.allow({"get"}, "infrastructure.cluster.x-k8s.io", {"*"});
   }
   if (settings.mode != api::AutoscalerMode::Full) return;
+  may.allowReading(kDisruptionBudgets.group, {kDisruptionBudgets.plural});
   may.allow({"create"}, "", {"pods/eviction"});
   may.allow({"get", "list", "watch"}, api::kLeases, {settings.otherAutoscalerLease});
 }

@@ -74,6 +74,17 @@ spec:
     matchLabels: {app.kubernetes.io/name: muster}
 )";
 
+void mountClusterApiAccess(const api::AutoscalerSettings& settings, Json& pod, Json& container) {
+  const std::string& file = settings.clusterApi.kubeconfig;
+  if (settings.mode == api::AutoscalerMode::Disabled || file.empty()) return;
+  const JsonObject mount{
+      {"name", "cluster-api"}, {"mountPath", file}, {"subPath", "kubeconfig"}, {"readOnly", true}};
+  ensure(container, "volumeMounts").as_array().push_back(mount);
+  Json volume = JsonObject{{"name", "cluster-api"}};
+  ensure(volume, "secret", "secretName") = "muster-cluster-api";
+  ensure(pod, "spec", "volumes").as_array().push_back(std::move(volume));
+}
+
 Json deploymentBody(const Options& options) {
   const api::Config& config = options.config;
   Json body = fixedYaml(kDeploymentYaml);
@@ -89,6 +100,7 @@ Json deploymentBody(const Options& options) {
   Json& container = ensure(pod, "spec", "containers").as_array().front();
   ensure(container, "image") = options.image;
   ensure(ensure(container, "ports").as_array().front(), "containerPort") = config.webhook.port;
+  mountClusterApiAccess(config.settings.autoscaler, pod, container);
   if (config.internalCertManagement.enable) return body;
 
   ensure(container, "volumeMounts")

@@ -1,0 +1,176 @@
+#include "capacity/autoscale/removal.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "capacity/autoscale/accounts.h"
+#include "capacity/node_template.h"
+
+namespace muster::capacity::autoscale {
+namespace {
+
+// For a pod that kube-scheduler was binding as the taint went on.
+constexpr Duration kTaintTime = std::chrono::seconds(2);
+// A pod that outlasts its grace by this much is on a dead node.
+constexpr Duration kGraceOvertime = std::chrono::seconds(30);
+
+// Why a drain cannot go on. Empty if it can.
+std::string obstacleTo(Round& round, const Member& member) {
+  const Removal& removal = *member.removal;
+  if (isPinned(*member.node)) return "its scale-down has been disabled";
+  for (const api::ClusterPod* pod : round.workOn(member)) {
+    if (pod->metadata.deletionTimestamp) continue;
+    const std::string name = "pod " + pod->metadata.key.text();
+    const bool expendable = pod->priority < round.policy.podPriorityThreshold;
+    if (!round.full() || removal.motive != Motive::Unneeded) return name + " runs on it";
+    if (!expendable && !removal.pods.contains(pod->metadata.uid.text)) {
+      return name + " has arrived";
+    }
+    if (pod->safeToEvict == api::SafeToEvict::No && !expendable) {
+      return name + " is not safe to evict";
+    }
+    const Duration patience = round.snapshot.settings.drainTime;
+    if (round.reached(removal.since + patience)) {
+      return fmt::format("{} could not be evicted within {}", name, formatDuration(patience));
+    }
+  }
+  return {};
+}
+
+std::string obstacleIn(const Round& round, const Group& group, Motive motive) {
+  if (!group.managed) return "its group is no longer scaled";
+  if (group.rollingOut) return "its group is rolling out";
+  if (group.removable() == 0) return "its group is at its minimum size";
+  if (motive == Motive::Unneeded && !round.policy.scaleDown.enabled) return "scale-down is off";
+  return {};
+}
+
+JsonArray taintsBesideOwn(const api::Node& node) {
+  JsonArray taints;
+  for (const api::Taint& taint : node.taints) {
+    if (taint.key == kToBeDeletedTaint) continue;
+    JsonObject json{{"key", taint.key}, {"effect", taint.effect}};
+    if (!taint.value.empty()) json["value"] = taint.value;
+    if (taint.timeAdded) json["timeAdded"] = *taint.timeAdded;
+    taints.push_back(std::move(json));
+  }
+  return taints;
+}
+
+void closeNode(Round& round, const Member& member) {
+  const api::Node& node = *member.node;
+  const bool cordon = round.policy.scaleDown.cordonNodeBeforeTerminating == api::Switch::Enabled;
+  Removal removal{*member.leaving, round.now, cordon && !node.unschedulable};
+  for (const auto& pod : member.evict) removal.pods.insert(pod->metadata.uid.text);
+  JsonArray taints = taintsBesideOwn(node);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(round.now.time_since_epoch());
+  taints.push_back(JsonObject{{"key", kToBeDeletedTaint},
+                              {"value", std::to_string(seconds.count())},
+                              {"effect", "NoSchedule"}});
+  NodeChange& change = round.nodeChanges[node.metadata.key.name];
+  ensure(change.patch, "metadata", "annotations", kRemovalAnnotation) = textOf(removal);
+  ensure(change.patch, "spec", "taints") = std::move(taints);
+  if (removal.cordoned) ensure(change.patch, "spec", "unschedulable") = true;
+  change.events.push_back(
+      {"ScaleDown", fmt::format("removing the node, with {} to evict",
+                                counted(static_cast<int>(member.evict.size()), "pod"))});
+}
+
+void reopenNode(Round& round, const api::Node& node) {
+  const std::optional<Removal> removal = readRemoval(node);
+  Json& patch = round.nodeChanges[node.metadata.key.name].patch;
+  ensure(patch, "metadata", "annotations", kRemovalAnnotation) = nullptr;
+  ensure(patch, "spec", "taints") = taintsBesideOwn(node);
+  if (removal && removal->cordoned) ensure(patch, "spec", "unschedulable") = nullptr;
+}
+
+// Returns whether the node is known to be empty.
+bool drain(Round& round, const Member& member) {
+  const std::chrono::seconds longest(round.policy.maxPodGracePeriod);
+  bool empty = true;
+  for (const api::ClusterPod* pod : round.workOn(member)) {
+    const std::optional<Time>& graceEnd = pod->metadata.deletionTimestamp;
+    if (!graceEnd) {
+      round.actions.evictions.push_back({&pod->metadata});
+    } else if (*graceEnd > round.now + longest + kTaintTime) {
+      round.actions.evictions.push_back({&pod->metadata, round.policy.maxPodGracePeriod});
+    }
+    empty &= graceEnd && round.reached(*graceEnd + kGraceOvertime);
+  }
+  const Time closed = member.removal->since + kTaintTime;
+  if (!empty || !round.reached(closed)) return false;
+  // A cache that lags could hide a pod.
+  const std::string& name = member.node->metadata.key.name;
+  const auto read = round.memory.podsReadAt.find(name);
+  if (read != round.memory.podsReadAt.end() && read->second >= closed) return true;
+  round.actions.readPodsOf.push_back(name);
+  return false;
+}
+
+void setMark(Round& round, const api::Machine& machine, std::optional<Motive> motive) {
+  Write write{{machine.apiGroup, "Machine", &machine.metadata}};
+  for (const std::string& key : api::deleteMarks(machine.apiGroup)) {
+    ensure(write.body, "metadata", "annotations", key) = motive ? Json(markFor(*motive)) : Json();
+  }
+  round.actions.writes.push_back(std::move(write));
+}
+
+void advance(Round& round, Group& group, Member& member) {
+  if (member.node != nullptr && !member.removal) return closeNode(round, member);
+  if (member.node != nullptr && !drain(round, member)) return;
+  if (!member.mark) return setMark(round, *member.machine, member.leaving);
+  // While the group's controller is still removing machines for someone else, it would take this
+  // one in place of one of those.
+  if (std::ssize(group.members) <= group.object->replicas) drop(round, group, member);
+}
+
+}  // namespace
+
+void resumeRemovals(Round& round, Group& group) {
+  for (Member& member : group.members) {
+    // A machine that got its node after its mark may have pods, and is judged anew.
+    if (member.node == nullptr ? !member.mark : !member.removal) continue;
+    const Motive motive = member.removal ? member.removal->motive : *member.mark;
+    std::string obstacle = obstacleIn(round, group, motive);
+    if (obstacle.empty() && member.removal) {
+      obstacle = obstacleTo(round, member);
+      if (!obstacle.empty()) round.memory.lastFailedDrain = round.now;
+    }
+    if (obstacle.empty()) {
+      member.leaving = motive;
+    } else if (member.node != nullptr && !member.mark) {
+      round.nodeChanges[member.node->metadata.key.name].events.push_back(
+          {"ScaleDownFailed", "the node stays: " + obstacle, true});
+    }
+  }
+}
+
+void advanceRemovals(Round& round) {
+  if (!round.snapshot.fresh) return;
+  std::set<const api::Node*> closed;
+  for (Group& group : round.groups) {
+    for (const Member& member : group.departing) closed.insert(member.node);
+    for (Member& member : group.members) {
+      if (!member.leaving && !member.mark && !member.removal) continue;
+      round.stayAlert();
+      // The mark comes off before the taint, so that a marked machine never takes pods.
+      if (member.leaving || member.mark) closed.insert(member.node);
+      if (member.leaving) {
+        advance(round, group, member);
+      } else if (member.mark) {
+        setMark(round, *member.machine, std::nullopt);
+      }
+    }
+  }
+  std::set<std::string_view> recorded;
+  for (const auto& node : round.snapshot.inventory.nodes) {
+    if (!node->metadata.annotations.contains(kRemovalAnnotation)) continue;
+    recorded.insert(node->metadata.key.name);
+    if (round.snapshot.allGroupsKnown && !closed.contains(node.get())) reopenNode(round, *node);
+  }
+  std::erase_if(round.memory.podsReadAt,
+                [&](const auto& read) { return !recorded.contains(read.first); });
+}
+
+}  // namespace muster::capacity::autoscale

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capacity/autoscale/requests.h"
+
+namespace muster::capacity::autoscale {
+
+// The reason of BookingExpired once all of a request's pods are bound.
+inline constexpr const char* kConsumedReason = "CapacityBookingConsumed";
+
+// A request's next status, with every time limit on it.
+class StatusDraft {
+ public:
+  StatusDraft(Round& round, const OpenRequest& request);
+
+  // Call one of these three.
+  void cannotPlan();
+  void refused(const Standing& standing, const Refusal& refusal);
+  // `steerable` says that its nodes have all started and carry their labels.
+  void booked(const Standing& standing, const std::vector<std::string>& caveats, bool steerable);
+
+  api::ProvisioningRequestStatus take() { return std::move(status_); }
+
+ private:
+  void set(const char* type, bool holds, std::string reason, std::string message);
+  // Reads a time from the details, where it first stores the present.
+  Time since(const char* detail);
+  // The parameter ValidUntilSeconds replaces the settings' limits until it is provisioned.
+  Time limit(Time usual) const;
+  Time transitionOf(const char* type) const;
+  bool store(const Booking& booking);
+  void keepProvisioned(const Standing& standing, const std::string& progress);
+  void giveUp(const Standing& standing, std::string reason, std::string message);
+  void expire(std::string reason, std::string message);
+  void fail(std::string reason, std::string message);
+
+  Round& round_;
+  const api::AutoscalerSettings& settings_;
+  const OpenRequest& request_;
+  api::ProvisioningRequestStatus status_;
+  bool provisioned_;
+};
+
+}  // namespace muster::capacity::autoscale

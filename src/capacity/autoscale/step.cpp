@@ -1,0 +1,129 @@
+#include "capacity/autoscale/step.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "capacity/autoscale/accounts.h"
+#include "capacity/autoscale/node_marks.h"
+#include "capacity/autoscale/pending_pods.h"
+#include "capacity/autoscale/removal.h"
+#include "capacity/autoscale/requests.h"
+#include "capacity/autoscale/stock.h"
+#include "capacity/autoscale/surplus.h"
+#include "capacity/autoscale/survey.h"
+
+namespace muster::capacity::autoscale {
+namespace {
+
+void chooseMode(Round& round) {
+  round.actions.mode = round.snapshot.settings.mode;
+  if (!round.full()) return;
+  for (const auto& lease : round.snapshot.leases) {
+    if (round.reached(lease->heldUntil)) continue;
+    round.actions.mode = api::AutoscalerMode::Beside;
+    round.warn(subjectOf(api::kLeases, lease->metadata), "AutoscalerFellBack",
+               fmt::format("a Cluster Autoscaler holds the Lease {}, so muster works in mode "
+                           "Beside, not Full, until that has stopped",
+                           lease->metadata.key.text()));
+  }
+}
+
+void readPolicy(Round& round) {
+  round.policy = round.snapshot.settings.policy;
+  for (const auto& autoscaler : round.snapshot.clusterAutoscalers) {
+    const Subject subject = subjectOf(api::kClusterAutoscalers, autoscaler->metadata);
+    if (autoscaler->metadata.key.name != "default") {
+      round.warn(subject, "Ignored", "only the ClusterAutoscaler named default counts");
+      continue;
+    }
+    for (const api::FieldError& error : api::overlay(round.policy, *autoscaler)) {
+      round.warn(subject, "InvalidField", error.text());
+    }
+  }
+  for (const auto& priorities : round.snapshot.priorities) {
+    if (priorities->problem.empty()) continue;
+    round.warn(subjectOf(api::kConfigMaps, priorities->metadata), "InvalidPriorities",
+               priorities->problem);
+  }
+}
+
+void indexWork(Round& round) {
+  using Owner = api::ClusterPod::Owner;
+  for (const auto& pod : round.snapshot.inventory.pods) {
+    if (pod->terminal || pod->nodeName.empty()) continue;
+    if (pod->owner == Owner::DaemonSet || pod->owner == Owner::Mirror) continue;
+    round.workByNode[pod->nodeName].push_back(pod.get());
+  }
+}
+
+struct Planning {
+  Planning(Round& round, const std::vector<OpenRequest>& open, const PendingPods& pending,
+           bool desperate)
+      : board(takeStock(round, desperate)),
+        requests(answerRequests(round, board, open)),
+        pods(answerPods(board, pending)) {}
+
+  bool heldUpByBackOff() const {
+    return pods.backedOff || std::ranges::any_of(requests, [](const Answer& answer) {
+             return answer.refusal && answer.refusal->cause == Refusal::Cause::BackedOff;
+           });
+  }
+
+  Board board;
+  std::vector<Answer> requests;
+  PodsAnswer pods;
+};
+
+// Beside another autoscaler there is mostly nothing to plan, and a board is dear.
+bool needsBoard(const Round& round, const std::vector<OpenRequest>& open,
+                const PendingPods& pending) {
+  if (!open.empty() || !pending.stragglers.empty() || !pending.plain.empty()) return true;
+  return std::ranges::any_of(round.groups, [&](const Group& group) {
+    return group.managed && (round.full() || group.purchases.owed() > 0);
+  });
+}
+
+void serveDemand(Round& round) {
+  const std::vector<OpenRequest> open = openRequests(round);
+  const PendingPods pending = pendingPods(round);
+  std::set<Uid> uids;
+  for (const OpenRequest& request : open) uids.insert(request.object->metadata.uid);
+  std::erase_if(round.memory.requests,
+                [&](const auto& seen) { return !uids.contains(seen.first); });
+  if (!needsBoard(round, open, pending)) return round.memory.unneededSince.clear();
+
+  Planning planning(round, open, pending, false);
+  const auto lastResort = [&](const Group& group) {
+    return group.managed && trustIn(round, group) == Trust::LastResort;
+  };
+  if (planning.heldUpByBackOff() && std::ranges::any_of(round.groups, lastResort)) {
+    planning = Planning(round, open, pending, true);
+  }
+  for (std::size_t i = 0; i < open.size(); ++i) carryOut(round, open[i], planning.requests[i]);
+  carryOut(round, pending, planning.pods);
+  if (!open.empty()) round.stayAlert();
+  chooseSurplus(round, planning.board);
+}
+
+}  // namespace
+
+Actions step(const Snapshot& snapshot, Memory& memory) {
+  Round round{snapshot, memory, snapshot.inventory.now};
+  chooseMode(round);
+  readPolicy(round);
+  indexWork(round);
+  surveyGroups(round);
+  for (Group& group : round.groups) {
+    resumeRemovals(round, group);
+    audit(round, group);
+  }
+  raiseToMinimums(round);
+  serveDemand(round);
+  advanceRemovals(round);
+  for (Group& group : round.groups) writeGroup(round, group);
+  writeNodes(round);
+  return std::move(round.actions);
+}
+
+}  // namespace muster::capacity::autoscale

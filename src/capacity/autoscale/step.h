@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/machines.h"
+#include "api/provisioning.h"
+#include "capacity/inventory.h"
+
+// The autoscaler as a function from what the cluster holds to the writes that it wants. All that
+// must outlive a crash is in the cluster; docs/gang-autoscaling.md says where.
+namespace muster::capacity::autoscale {
+
+// A PodTemplate object.
+struct StoredTemplate {
+  api::ObjectMeta metadata;
+  api::PodViewPtr view;
+};
+
+// The Lease of another autoscaler.
+struct ForeignLease {
+  api::ObjectMeta metadata;
+  Time heldUntil;
+  // How long each renewal lasts. Zero if nobody holds it.
+  Duration term{0};
+};
+
+struct Snapshot {
+  api::AutoscalerSettings settings;
+  // Without its policy, groups and leaving nodes, which a step works out.
+  Inventory inventory;
+  Shared<api::ProvisioningRequest> requests;
+  Shared<StoredTemplate> templates;
+  // MachineSets and MachineDeployments of both APIs.
+  Shared<api::MachineGroup> groups;
+  Shared<api::Machine> machines;
+  // Of the infrastructure templates, by the UID of the group.
+  std::map<Uid, ResourceList> templateCapacity;
+  Shared<api::ClusterAutoscaler> clusterAutoscalers;
+  Shared<api::MachineAutoscaler> machineAutoscalers;
+  Shared<api::GroupPriorities> priorities;
+  Shared<ForeignLease> leases;
+  // False while a watch of nodes, pods or requests is broken. Nothing is removed then.
+  bool fresh = true;
+  // False while a machine API cannot be read.
+  bool allGroupsKnown = true;
+};
+
+// What one step leaves for the next. Losing it only restarts waiting times.
+struct Memory {
+  struct OfGroup {
+    // The last member that had started, and what the group declared then.
+    std::shared_ptr<const api::Node> sample;
+    ResourceList declared;
+    // Since when it has fewer Machines than replicas.
+    std::optional<Time> shortSince;
+  };
+
+  std::map<Uid, OfGroup> groups;
+  // Each request's version, and when that was first seen.
+  std::map<Uid, std::pair<ResourceVersion, Time>> requests;
+  std::map<std::string, Time, std::less<>> unneededSince;
+  std::set<std::string, std::less<>> stuck;
+  // By request, for pending pods that have outlived theirs.
+  std::map<Key, Time> orphanedSince;
+  // When the caller last began to read a node's pods from the server, if that read has ended.
+  std::map<std::string, Time, std::less<>> podsReadAt;
+  std::optional<Time> lastRemoval;
+  std::optional<Time> lastFailedDrain;
+};
+
+// An object of the snapshot, which must outlive this.
+struct Subject {
+  std::string apiGroup;
+  std::string kind;
+  const api::ObjectMeta* metadata = nullptr;
+};
+
+// To be sent on the condition that its subject is still at the snapshot's version.
+struct Write {
+  enum class Verb : std::uint8_t { Patch, PatchStatus, Delete };
+
+  Subject subject;
+  Verb verb = Verb::Patch;
+  // A merge patch.
+  Json body;
+  // For when it is done.
+  std::vector<api::Event> events;
+};
+
+struct Eviction {
+  const api::ObjectMeta* pod = nullptr;
+  std::optional<std::int32_t> gracePeriodSeconds;
+};
+
+// Something that is the case. Every step repeats it for as long as it is.
+struct Notice {
+  Subject subject;
+  api::Event event;
+};
+
+struct Actions {
+  // Beside, in place of Full, while another autoscaler is alive.
+  api::AutoscalerMode mode = api::AutoscalerMode::Beside;
+  // At most one for each object.
+  std::vector<Write> writes;
+  std::vector<Eviction> evictions;
+  // Nodes that look empty. The caller reads their pods and notes that in `Memory::podsReadAt`.
+  std::vector<std::string> readPodsOf;
+  std::vector<Notice> notices;
+  std::optional<Time> lookAgain;
+  // How long a change to nodes or running pods can wait for the next step.
+  Duration slack = std::chrono::seconds(10);
+};
+
+Actions step(const Snapshot& snapshot, Memory& memory);
+
+}  // namespace muster::capacity::autoscale
