@@ -55,7 +55,19 @@ task_simulate() {
   test_folder simulation "${@:2}"
 }
 
+# A first word names a package of bench/, or a program of it without the ending _bench.
 task_bench() {
+  local name=cluster
+  if [[ $# -gt 0 && $1 != -* ]]; then
+    name=$1
+    shift
+  fi
+  if [[ -f bench/${name}_bench.cpp ]]; then
+    build_tests "${name}_bench"
+    exec "build/release/bench/${name}_bench" "$@"
+  fi
+  [[ -f bench/$name/__main__.py ]] ||
+    usage_error "there is no benchmark '$name'; docs/performance.md lists them"
   need_packages python3
   if [[ " $* " != *" --help "* ]]; then
     need_control_plane
@@ -63,5 +75,5 @@ task_bench() {
   fi
   local root=$PWD
   cd "$caller_dir" || return
-  PYTHONPATH=$root exec "$python" -m bench.cluster "$@"
+  PYTHONPATH=$root exec "$python" -m "bench.$name" "$@"
 }

@@ -20,7 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=2000, help="how many (default: 2000)")
     parser.add_argument(
         "--peer",
-        type=Path,
+        type=peer.checked_folder,
         metavar="DIR",
         help=f"also measure Kueue, from a folder that holds {' and '.join(peer.FILES)}",
     )
@@ -39,9 +39,6 @@ def parse_arguments() -> argparse.Namespace:
             parser.error("give --present below --gang, --gang up to 1000 and --boot up to 600")
         if arguments.peer:
             parser.error("--peer measures only the burst")
-    for name in peer.FILES if arguments.peer else ():
-        if not (arguments.peer / name).is_file():
-            parser.error(f"{arguments.peer} has no file {name}; see docs/development.md")
     return arguments
 
 

@@ -51,7 +51,8 @@ class Api:
         if not hasattr(self._local, "connection"):
             self._local.connection = self._connect()
         data = None if body is None else json.dumps(body).encode()
-        self._local.connection.request(method, path, data, {"Content-Type": "application/json"})
+        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        self._local.connection.request(method, path, data, {"Content-Type": media})
         response: HTTPResponse = self._local.connection.getresponse()
         reply = response.read()
         if response.status >= 300:
@@ -63,6 +64,9 @@ class Api:
 
     def create(self, path: str, item: Json) -> Json:
         return dict(json.loads(self._call("POST", path, item)))
+
+    def patch(self, path: str, change: Json) -> Json:
+        return dict(json.loads(self._call("PATCH", path, change)))
 
     def watch(self, path: str, version: str) -> Iterator[Json]:
         """Every version of every object after `version`, resuming when the server hangs up."""

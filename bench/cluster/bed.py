@@ -67,8 +67,9 @@ class Process:
 
 
 class Bed:
-    def __init__(self, status: Json, scratch: Path) -> None:
+    def __init__(self, status: Json, scratch: Path, configuration: Json) -> None:
         self.scratch = scratch
+        self.configuration = configuration
         self.processes = {each["name"]: Process(each["pid"]) for each in status["components"]}
         self._kubectl = [status["kubectl"], "--kubeconfig", status["kubeconfig"]]
         self._kubectl += ["--cache-dir", scratch / "kubectl"]
@@ -88,13 +89,14 @@ def fresh_bed(
     *,
     with_muster: bool,
     flags: tuple[str, ...] = ("--api-only",),
+    configuration: Json = CONFIGURATION,
     settings: Json | None = None,
 ) -> Iterator[Bed]:
     with tempfile.TemporaryDirectory(prefix="muster-bench-") as name:
         scratch = Path(name)
         config = scratch / "config.json"
         config.write_text(
-            "\n---\n".join(json.dumps(each) for each in (CONFIGURATION, settings) if each)
+            "\n---\n".join(json.dumps(each) for each in (configuration, settings) if each)
         )
 
         def sandbox(*arguments: str) -> str:
@@ -102,6 +104,6 @@ def fresh_bed(
 
         try:
             sandbox("up", *flags, f"--replicas={int(with_muster)}", f"--config={config}")
-            yield Bed(json.loads(sandbox("status", "-o", "json")), scratch)
+            yield Bed(json.loads(sandbox("status", "-o", "json")), scratch, configuration)
         finally:
             sandbox("down")

@@ -1,5 +1,6 @@
 """Runs Kueue outside the cluster, from a folder that holds `kueue` and `manifests.yaml`."""
 
+import argparse
 import base64
 import json
 import socket
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.cluster.api import BenchError, Json
-from bench.cluster.bed import CONFIGURATION, Bed, Process, retry
+from bench.cluster.bed import Bed, Process, retry
 
 FILES = ("kueue", "manifests.yaml")
 NAMESPACE = "kueue-system"
@@ -22,6 +23,14 @@ WORKERS = {
     "LocalQueue.kueue.x-k8s.io": 5,
     "ClusterQueue.kueue.x-k8s.io": 5,
 }
+
+
+def checked_folder(text: str) -> Path:
+    """Reads the argument of --peer."""
+    for name in FILES:
+        if not Path(text, name).is_file():
+            raise argparse.ArgumentTypeError(f"{text} has no file {name}; see docs/development.md")
+    return Path(text)
 
 
 def free_port() -> int:
@@ -63,7 +72,7 @@ def write_settings(bed: Bed, port: int, certificates: Path) -> list[str]:
     user = {"name": bed.kubeconfig["users"][0]["name"], "user": {"token": token.strip()}}
     files = {
         "kubeconfig": bed.kubeconfig | {"users": [user]},
-        "config": CONFIGURATION
+        "config": bed.configuration
         | {
             "clientConnection": {"qps": -1, "burst": 1},
             "controller": {"groupKindConcurrency": WORKERS},
