@@ -23,6 +23,7 @@ constexpr std::string_view kGates[] = {
     "FlavorFungibility",
     "HierarchicalCohorts",
     "LocalQueueMetrics",
+    "MetricForWorkloadCreationLatency",
     "MetricsForCohorts",
     "ObjectRetentionPolicies",
     "PartialAdmission",

@@ -4,6 +4,7 @@
 
 #include "api/well_known.h"
 #include "controllers/autoscaler/autoscaler.h"
+#include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
 #include "controllers/observer.h"
 #include "controllers/provisioning/provisioning_controller.h"
@@ -26,6 +27,7 @@ struct Leader {
       : templates(context),
         provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }) {
     feedQuotaObjects(context);
+    relayCheckMessages(context);
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }

@@ -64,6 +64,8 @@ class Engine {
   api::ClusterQueueStatus clusterQueueStatus(const std::string& name) const;
   api::LocalQueueStatus localQueueStatus(const Key& key) const;
   api::CohortStatus cohortStatus(const std::string& name) const;
+  // What admission fair sharing orders the LocalQueue by, if it does.
+  std::optional<double> weightedUsage(const Key& localQueue) const;
 
   // Waiting Workloads in queue order, or nothing if there is no such queue.
   std::optional<std::vector<PendingWorkload>> pendingInOrder(const std::string& clusterQueue,

@@ -222,6 +222,12 @@ api::CohortStatus Engine::cohortStatus(const std::string& name) const {
   return {shareStatus(*state_, known->second.node)};
 }
 
+std::optional<double> Engine::weightedUsage(const Key& localQueue) const {
+  const LocalId id = findLocal(*state_, localQueue);
+  if (id == kNone || !state_->ordersByUsage(state_->locals[id].queue)) return std::nullopt;
+  return state_->locals[id].history.score;
+}
+
 std::optional<std::vector<PendingWorkload>> Engine::pendingInOrder(const std::string& clusterQueue,
                                                                    std::size_t offset,
                                                                    std::size_t limit) const {

@@ -67,6 +67,8 @@ def test_a_job_starts_only_once_its_check_is_ready_and_takes_its_updates(cluster
     cluster.apply(job("checked"))
     eventually(lambda: cluster.usage(field="flavorsReservation"), {("default", "cpu"): "1"})
     assert (cluster.usage(), cluster.started()) == ({}, set())
+    answer("checked", "Pending", message="scanning")
+    eventually(lambda: "UpdatedAdmissionCheck" in cluster.events("Job", "checked"))
     answer("checked", "Ready", podSetUpdates=[{"name": "main", "labels": {"scanned": "yes"}}])
     cluster.await_running("checked")
     assert cluster.pods("checked")[0]["metadata"]["labels"]["scanned"] == "yes"

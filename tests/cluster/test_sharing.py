@@ -16,6 +16,7 @@ from harness.manifests import (
     priority_class,
     queues,
 )
+from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
 
 SLOW_TO_STOP = {
@@ -102,17 +103,34 @@ def test_a_higher_priority_takes_the_fewest_and_lowest_victims_who_come_back(clu
     assert state(victim, "Preempted") == ("True", "InClusterQueue")
     assert state(victim, "Requeued") == ("True", "Preempted")
     eventually(lambda: "Preempted" in cluster.events("Workload", victim["metadata"]["name"]))
+    preemptor = cluster.workload("urgent")["metadata"]["name"]
+    eventually(lambda: "PreemptedWorkload" in cluster.events("Workload", preemptor))
 
     cluster.finish("urgent")
     cluster.await_running("big")
     assert evictions(cluster) == {"big": 1}
 
 
+def test_a_queue_takes_back_what_it_lent_whatever_the_priority_and_no_more(cluster):
+    cluster.apply(flavor(), CLASSES, queues("guest", cpu=1, cohortName="all"))
+    cluster.apply(queues("owner", cpu=1, cohortName="all", preemption=RECLAIM))
+    cluster.apply(job("own", queue="guest", priority="high"))
+    cluster.apply(job("borrowed", queue="guest", priority="mid"))
+    cluster.await_running("own", "borrowed")
+    cluster.apply(job("entitled", queue="owner", priority="low"))
+    eventually(cluster.started, {"own", "entitled"})
+    assert state(cluster.workload("borrowed"), "Preempted") == ("True", "InCohortReclamation")
+    cluster.apply(job("more", queue="owner", priority="low"))
+    cluster.await_waiting("more")
+    assert evictions(cluster) == {"borrowed": 1}
+
+
 def test_quota_freed_for_a_borrowing_preemptor_is_kept_for_it_even_across_a_restart(cluster):
     greedy = RECLAIM | {"borrowWithinCohort": {"policy": "LowerPriority"}}
-    cluster.apply(flavor(), CLASSES, cohort("all", 2), queues("victims", cpu=0, cohortName="all"))
+    cluster.apply(flavor(), CLASSES, queues("victims", cpu=0, cohortName="all"))
     cluster.apply(queues("greedy", cpu=0, cohortName="all", preemption=greedy))
-    cluster.apply(queues("other", cpu=0, cohortName="all"))
+    # Even the queue that owns the quota must wait, since it has no policy to reclaim it.
+    cluster.apply(queues("other", cpu=2, cohortName="all"))
     cluster.apply(job("quick", queue="victims"), job("slow", queue="victims", **SLOW_TO_STOP))
     cluster.await_running("quick", "slow")
 
@@ -188,6 +206,15 @@ def test_a_queues_own_rules_protect_a_young_job_and_limit_classes_and_run_time(c
     assert ended - began >= 6
 
 
+def test_a_job_without_a_limit_gets_its_queues_default_run_time(cluster):
+    cluster.apply(flavor(), queues(annotations={"muster.dev/default-run-time": "2s"}))
+    own_limit = {"kueue.x-k8s.io/max-exec-time-seconds": "600"}
+    cluster.apply(job("limited", "500m", labels=own_limit), job("endless", "500m"))
+    ran_out = ("True", "DeactivatedDueToMaximumExecutionTimeExceeded")
+    eventually(lambda: state(cluster.workload("endless"), "Evicted"), ran_out)
+    eventually(cluster.started, {"limited"})
+
+
 def test_editing_a_priority_class_reorders_its_workloads(cluster):
     cluster.apply(flavor(), CLASSES, queues(cpu=1), job("holder"))
     cluster.await_running("holder")
@@ -231,6 +258,8 @@ def test_the_local_queue_that_used_less_goes_first_even_after_a_restart(cluster)
     cluster.apply(job("before", queue="heavy"))
     cluster.await_running("before")
     eventually(consumed)
+    labels = {"name": "heavy", "namespace": cluster.namespace, "cluster_queue": "queue"}
+    assert Scraper(cluster).value("kueue_local_queue_admission_fair_sharing_usage", **labels) > 0
     cluster.patch("clusterqueue", "queue", {"spec": {"stopPolicy": "Hold"}})
     cluster.finish("before")
     cluster.apply(job("again", queue="heavy", priority="high"), job("first", queue="light"))

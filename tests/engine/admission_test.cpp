@@ -108,6 +108,26 @@ TEST(Admission, LimitsBoundWhatAQueueCanReach) {
   }
 }
 
+TEST(Admission, TheTreeInTheQuotaGuideHasTheNumbersThatItGives) {
+  World world;
+  world.cohort("company", "", "gpu=4");
+  world.cohort("research", "company", "gpu=0/b2");
+  world.queue("vision", "research", "gpu=8/b6");
+  world.queue("speech", "research", "gpu=8/l5");
+  world.queue("serving", "company", "gpu=12/l4");
+  const auto most = [](World copy, const std::string& queue) {
+    for (int i = 0; i < 32; ++i) copy.submit(std::to_string(i), queue, "gpu=1");
+    copy.run();
+    return copy.last.admissions.size();
+  };
+  EXPECT_EQ(most(world, "vision"), 14);
+  EXPECT_EQ(most(world, "speech"), 18);
+  EXPECT_EQ(most(world, "serving"), 29);
+  world.start("w", "vision", "gpu=14");
+  EXPECT_EQ(most(world, "speech"), 4);
+  EXPECT_EQ(most(world, "serving"), 15);
+}
+
 TEST(Admission, QueuesUnderACycleWaitUntilItIsBroken) {
   World world;
   world.queue("q", "leaf", "cpu=1");

@@ -95,6 +95,17 @@ TEST(FairSharing, AnOwnerReclaimsWithoutAShareTest) {
   EXPECT_EQ(world.last.preemptions[0].reason, "InCohortReclamation");
 }
 
+TEST(FairSharing, BorrowingInOneFlavorCostsNoOwnQuotaInAnother) {
+  World world(fairConfig());
+  world.queue("a", "c", "one: cpu=2 | two: cpu=0", weighing("1"));
+  world.queue("b", "c", "one: cpu=1", weighing("1"));
+  world.queue("idle", "c", "two: cpu=8");
+  submitMany(world, "a", 11, "cpu=1");
+  settle(world);
+  world.submit("p", "b", "cpu=2");
+  EXPECT_EQ(world.run(), "");
+}
+
 // The victim's queue had the lower share and got its room back: kubernetes-sigs/kueue#3779.
 TEST(FairSharing, AVictimDoesNotOvertakeItsPreemptor) {
   World world(fairConfig());
@@ -167,6 +178,7 @@ TEST(AdmissionFairSharing, UsageRisesAndHalvesByTheHalfLife) {
   World world = twoUsers("cpu=8");
   world.start("w", "ann", "cpu=8");
   EXPECT_EQ(consumedBy(world, "ann"), "cpu=4");
+  EXPECT_EQ(world.engine.weightedUsage({"ns", "ann"}), 4);
   for (const std::string consumed : {"cpu=6", "cpu=7", "cpu=3500m"}) {
     EXPECT_EQ(world.last.lookAgain, world.now + std::chrono::minutes(5));
     world.now = *world.last.lookAgain;

@@ -124,7 +124,7 @@ class Metrics::Impl {
       preemptingQueues_.erase(before->metadata.key);
       return;
     }
-    if (before == nullptr) noteCreation(*after);
+    if (before == nullptr && config_.gate("MetricForWorkloadCreationLatency")) noteCreation(*after);
     static const api::WorkloadStatus kNew;
     StatusChange change{before != nullptr ? before->status : kNew, *after};
     const auto local = localQueueOf(*after);

@@ -151,7 +151,11 @@ class QueueGauges {
       set("cluster_queue_status", "1 for the status that the queue is in.",
           with(labels, {{"status", each}}), state == each);
     }
-    for (const auto& [resource, amount] : queue.pending.resources) {
+    ResourceList pending = queue.pending.resources;
+    for (const api::ResourceGroup& group : spec.resourceGroups) {
+      for (const std::string& resource : group.coveredResources) pending.try_emplace(resource);
+    }
+    for (const auto& [resource, amount] : pending) {
       set("cluster_queue_resource_pending", "What the waiting Workloads request.",
           with(labels, {{"resource", resource}}), amount.approximate());
     }
@@ -202,6 +206,10 @@ class QueueGauges {
     const Labels labels{{"name", key.name}, {"namespace", key.ns}};
     addCounts("local_queue_", labels, queue);
     addUsage("local_queue_", labels, queue.status);
+    if (queue.weightedUsage) {
+      set("local_queue_admission_fair_sharing_usage", "Recent usage over weight; less goes first.",
+          with(labels, {{"cluster_queue", queue.object->spec.clusterQueue}}), *queue.weightedUsage);
+    }
     const auto* active = api::findCondition(queue.status.conditions, api::conditions::kActive);
     for (const char* each : {"True", "False", "Unknown"}) {
       set("local_queue_status", "1 for the status of the queue's Active condition.",

@@ -20,8 +20,8 @@ void snapshotQueues(const ControlPlane& plane, const api::Config& config, Metric
     const Key& key = queue->metadata.key;
     into.clusterQueueOf.emplace_hint(into.clusterQueueOf.end(), key, queue->spec.clusterQueue);
     if (!hasMetrics(*queue, config)) return;
-    into.localQueues.push_back(
-        {queue, engine.localQueueStatus(key), engine.localPendingTotals(key)});
+    into.localQueues.push_back({queue, engine.localQueueStatus(key), engine.localPendingTotals(key),
+                                engine.weightedUsage(key)});
   });
   cluster.cohorts.forEach([&](const std::shared_ptr<const api::Cohort>& cohort) {
     into.cohorts[cohort->metadata.key.name].object = cohort;

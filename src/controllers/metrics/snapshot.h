@@ -21,6 +21,8 @@ struct MetricsSnapshot {
     // The engine's, which can be ahead of the stored one.
     Status status;
     engine::PendingTotals pending;
+    // For a LocalQueue under admission fair sharing.
+    std::optional<double> weightedUsage;
   };
   struct Cohort {
     // Null if it is only named by others.

@@ -73,5 +73,10 @@ TEST_F(QueueGaugesTest, QuotaGaugesAreOptInAndAnEndlessShareIsNotANumber) {
   EXPECT_TRUE(std::isinf(values("kueue_cluster_queue_lending_limit").at("")));
 }
 
+TEST_F(QueueGaugesTest, ACoveredResourceThatNobodyWaitsForIsZeroAndNotAbsent) {
+  addQueue("a", "", gpuQuota(4), 0);
+  EXPECT_EQ(values("kueue_cluster_queue_resource_pending"), (Values{{"a", 0}}));
+}
+
 }  // namespace
 }  // namespace muster::controllers
