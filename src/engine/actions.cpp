@@ -134,21 +134,39 @@ bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants
   return fits;
 }
 
+// What the claimant could start with now, if it had no claim and took no victims.
+std::optional<Assignment> Actions::freeAssignment(WorkloadId id) {
+  const Claim& claim = state_.claims.at(id);
+  promise(state_, claim.queue, claim.assignment.usage, -1);
+  Plan plan =
+      planFor(state_, claim.queue, id, *claim.need, now_, {.evict = false, .earmarked = true});
+  promise(state_, claim.queue, claim.assignment.usage, +1);
+  if (plan.outlook != Outlook::Fit || plan.assignment.dropped > claim.assignment.dropped) {
+    return std::nullopt;
+  }
+  return std::move(plan.assignment);
+}
+
 void Actions::admitClaimants(NodeId root) {
   const std::vector<WorkloadId> ids = claimantsIn(root);
   for (const WorkloadId id : ids) {
     Claim claim = state_.claims.at(id);
     if (!isRoomFree(id, ids)) {
       // Another flavor may have come free while its victims take their time.
-      promise(state_, claim.queue, claim.assignment.usage, -1);
-      Plan plan =
-          planFor(state_, claim.queue, id, *claim.need, now_, {.evict = false, .earmarked = true});
-      promise(state_, claim.queue, claim.assignment.usage, +1);
-      const bool elsewhere = plan.outlook == Outlook::Fit &&
-                             plan.assignment.flavors != claim.assignment.flavors &&
-                             plan.assignment.dropped <= claim.assignment.dropped;
-      if (!elsewhere) continue;
-      claim.assignment = std::move(plan.assignment);
+      std::optional<Assignment> elsewhere = freeAssignment(id);
+      if (!elsewhere || elsewhere->flavors == claim.assignment.flavors) continue;
+      // One that only its victims' leaving makes look better was there to be had before.
+      const auto levelIn = [&](View view) {
+        return state_.ledger.borrowLevel(claim.queue, elsewhere->usage, view);
+      };
+      if (levelIn(Held) > levelIn(Promised)) continue;
+      claim.assignment = std::move(*elsewhere);
+    } else if (claim.assignment.dropped > 0) {
+      // Its victims may have freed more than it had the right to preempt for.
+      std::optional<Assignment> larger = freeAssignment(id);
+      if (larger && larger->flavors == claim.assignment.flavors) {
+        claim.assignment = std::move(*larger);
+      }
     }
     if (state_.blocked()) return park(claim.queue, id);
     admit(id, claim.queue, *claim.need, claim.assignment);

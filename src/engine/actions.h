@@ -28,6 +28,7 @@ class Actions {
   void dropBrokenClaims(NodeId root);
   void resumeClaims(NodeId root);
   bool isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants);
+  std::optional<Assignment> freeAssignment(WorkloadId id);
   void admitClaimants(NodeId root);
 
   State& state_;

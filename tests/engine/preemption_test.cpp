@@ -195,6 +195,42 @@ TEST(Preemption, APreemptorTakesAnotherFlavorThatComesFree) {
   EXPECT_EQ(world.assigned("p"), "1 two");
 }
 
+TEST(Preemption, APreemptorDoesNotMoveToAFlavorInWhichItChoseNotToBorrow) {
+  World world;
+  world.cohort("c", "", "two: cpu=1");
+  world.queue("q", "c", "one: cpu=1 | two: cpu=1", [](api::ClusterQueueSpec& spec) {
+    spec.preemption.withinClusterQueue = LowerPriority;
+    spec.flavorFungibility.whenCanBorrow = api::FungibilityPolicy::TryNextFlavor;
+    spec.flavorFungibility.preference = api::FungibilityPreference::PreemptionOverBorrowing;
+  });
+  world.submit("v", "q", "cpu=1");
+  world.edit("v", [](WorkloadEntry& entry) {
+    entry.demand.podSets.push_back({"side", 1, {}, resources("cpu=1")});
+  });
+  EXPECT_EQ(world.run(), "+v");
+  world.submit("p", "q", "cpu=1", 1);
+  EXPECT_EQ(world.run(), "-v");
+  world.release("v");
+  world.run();
+  EXPECT_EQ(world.assigned("p"), "1 one");
+}
+
+TEST(Preemption, AShrunkPreemptorStartsWithAllThePodsThatItsVictimLeftRoomFor) {
+  World world;
+  world.queue("owner", "c", "cpu=2", preempting(Never, Any));
+  world.queue("guest", "c", "cpu=2");
+  world.start("v", "guest", "cpu=4");
+  world.submit("p", "owner", "cpu=1");
+  world.edit("p", [](WorkloadEntry& entry) {
+    entry.demand.podSets[0].count = 6;
+    entry.demand.podSets[0].minCount = 1;
+  });
+  EXPECT_EQ(world.run(), "-v");
+  world.release("v");
+  EXPECT_EQ(world.run(), "+p");
+  EXPECT_EQ(world.assigned("p"), "4 f");
+}
+
 TEST(Preemption, TheMinimumRuntimeProtectsUntilItHasPassed) {
   World world;
   world.queue("owner", "c", "cpu=2", preempting(Never, Any));

@@ -297,12 +297,17 @@ class TreePass {
       const Book book = hasVictimsLeaving(id)
                             ? model_.bookOf({Phase::Running, Phase::Leaving, Phase::Claiming})
                             : model_.held();
-      const Offer other = Judge{model_, id, withheld_, false, true}.offer();
+      const Judge judge{model_, id, withheld_, false, true};
+      const Offer other = judge.offer();
       job.phase = Phase::Claiming;
+      const bool asGood =
+          other.grade == kFit && other.placement.counts[0] >= job.placement.counts[0];
+      const bool samePlace = other.placement.flavors == job.placement.flavors;
       if (model_.fits(book, job.queue, job.placement.usage)) {
-        admit(id, job.placement);
-      } else if (other.grade == kFit && other.placement.flavors != job.placement.flavors &&
-                 other.placement.counts[0] >= job.placement.counts[0]) {
+        admit(id, asGood && samePlace ? other.placement : job.placement);
+      } else if (asGood && !samePlace &&
+                 judge.level(model_.held(), other.placement.usage) <=
+                     judge.level(model_.promised(), other.placement.usage)) {
         admit(id, other.placement);
       }
     }
