@@ -68,6 +68,9 @@ class Api:
     def patch(self, path: str, change: Json) -> Json:
         return dict(json.loads(self._call("PATCH", path, change)))
 
+    def delete(self, path: str) -> None:
+        self._call("DELETE", path)
+
     def watch(self, path: str, version: str) -> Iterator[Json]:
         """Every version of every object after `version`, resuming when the server hangs up."""
         while True:
