@@ -11,6 +11,8 @@ include(cmake/layers.cmake)
 muster_layer(base USES Boost::json fmt::fmt PkgConfig::yaml OpenSSL::Crypto)
 muster_layer(api USES muster_base PkgConfig::re2)
 muster_layer(fit USES muster_api)
+muster_layer(promql USES muster_base)
+muster_layer(gpu USES muster_api muster_promql)
 muster_layer(jobs USES muster_api)
 muster_layer(engine USES muster_fit)
 # g++ 12 takes the move of a small_vector for a read past its inline buffer.
@@ -20,11 +22,12 @@ muster_layer(capacity USES muster_fit)
 muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)
+muster_layer(prometheus USES muster_kube muster_gpu)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
-                              muster_capacity muster_prometheus_client)
+                              muster_capacity muster_prometheus muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers)
 muster_layer(install USES muster_jobs muster_kube)
-muster_layer(sandbox USES muster_install)
+muster_layer(sandbox USES muster_install muster_promql)
 muster_layer(cli USES muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)

@@ -11,11 +11,14 @@ install(TARGETS muster)
 install(FILES ${PROJECT_BINARY_DIR}/kubectl-muster TYPE BIN)
 
 # The sandbox and ./dev install the same versions into the same cache folder.
-set(pins ${PROJECT_SOURCE_DIR}/cmake/control_plane.txt)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pins})
-file(STRINGS ${pins} packages)
-list(JOIN packages " " packages)
-file(SHA256 ${pins} digest)
-string(SUBSTRING ${digest} 0 12 digest)
-target_compile_definitions(muster_sandbox PRIVATE MUSTER_CONTROL_PLANE_PACKAGES="${packages}"
-                                                  MUSTER_CONTROL_PLANE_DIGEST="${digest}")
+foreach(environment control_plane prometheus)
+  set(pins ${PROJECT_SOURCE_DIR}/cmake/${environment}.txt)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pins})
+  file(STRINGS ${pins} packages)
+  list(JOIN packages " " packages)
+  file(SHA256 ${pins} digest)
+  string(SUBSTRING ${digest} 0 12 digest)
+  string(TOUPPER ${environment} name)
+  target_compile_definitions(muster_sandbox PRIVATE MUSTER_${name}_PACKAGES="${packages}"
+                                                    MUSTER_${name}_DIGEST="${digest}")
+endforeach()

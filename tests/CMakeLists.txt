@@ -30,6 +30,9 @@ endfunction()
 foreach(layer base api fit jobs engine lifecycle capacity net kube controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
+foreach(layer promql gpu prometheus)
+  muster_tests(${layer})
+endforeach()
 
 # The simulation runs thousands of seeds, so it takes the preset's optimisation. It shares no object
 # with the other tests, whose unoptimised copies of inline functions the linker would prefer.

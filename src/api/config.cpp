@@ -178,6 +178,10 @@ schema::Reading readDocument(const Json& given, std::string_view ownNamespace,
   } else if (kind == "Settings") {
     if (apiVersion == "muster.dev/v1alpha1") {
       schema::kSettings.read(given, &config.settings, {}, reading);
+      const validation::Place root(reading.errors);
+      validation::check(config.settings.prometheus, root.member("prometheus"));
+      validation::check(config.settings.metricsApi, root.member("metricsApi"));
+      validation::check(config.settings.gpuHealth, root.member("gpuHealth"));
       validation::check(config.settings.autoscaler,
                         validation::Place(reading.errors, "autoscaler"));
     } else {

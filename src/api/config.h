@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/metrics_settings.h"
 #include "api/scaling.h"
 #include "base/quantity.h"
 #include "base/result.h"
@@ -118,19 +119,11 @@ struct MetricsConfig {
   LocalQueueMetrics localQueueMetrics;
 };
 
-struct PrometheusSettings {
-  std::string url;
-};
-
-struct MetricsApiSettings {
-  bool enabled = false;
-  std::vector<std::string> groups;
-};
-
 // The document muster.dev/v1alpha1 Settings.
 struct Settings {
   PrometheusSettings prometheus;
   MetricsApiSettings metricsApi;
+  GpuHealthSettings gpuHealth;
   AutoscalerSettings autoscaler;
 };
 

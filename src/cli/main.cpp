@@ -141,6 +141,9 @@ class CommandLine {
     add(parent, "machines", "", [this] { return sandboxMachines(sandbox_); })
         .add_option("--kubeconfig", sandbox_.kubeconfig)
         ->required();
+    CLI::App& exporter = add(parent, "exporter", "", [this] { return sandboxExporter(sandbox_); });
+    exporter.add_option("--kubeconfig", sandbox_.kubeconfig)->required();
+    exporter.add_option("port", sandbox_.port)->required();
     CLI::App& forward = add(parent, "forward", "", [this] { return sandboxForward(sandbox_); });
     forward.add_option("port", sandbox_.port)->required();
     forward.add_option("backends", sandbox_.backendPorts)->required();
@@ -159,6 +162,7 @@ class CommandLine {
                                  "Simulate OpenShift's Machine API and Cluster API");
     up.add_flag("--api-only", options.apiOnly, "No controller manager, scheduler or nodes")
         ->excludes(nodes, gpus, machines);
+    up.add_flag("--prometheus", options.prometheus, "Run Prometheus and a simulated DCGM exporter");
     up.add_flag("--audit-log", options.auditLog, "Record muster's writes in logs/audit.log");
   }
 

@@ -7,6 +7,7 @@
 #include "sandbox/forwarder.h"
 #include "sandbox/kubelets.h"
 #include "sandbox/machines/provider.h"
+#include "sandbox/monitoring.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/supervisor.h"
 
@@ -118,6 +119,12 @@ Outcome sandboxKubelets(const SandboxArguments& arguments) {
 
 Outcome sandboxMachines(const SandboxArguments& arguments) {
   return runSimulator(sandbox::machines::runProvider, arguments);
+}
+
+Outcome sandboxExporter(const SandboxArguments& arguments) {
+  auto access = kube::loadClusterAccess({.kubeconfig = arguments.kubeconfig});
+  if (!access) return badInput(access.error());
+  return outcomeOf(sandbox::runExporter(*std::move(access), arguments.port));
 }
 
 Outcome sandboxForward(const SandboxArguments& arguments) {

@@ -37,6 +37,7 @@ Outcome sandboxRestart(const sandbox::Folder& folder, const SandboxArguments& ar
 Outcome sandboxSupervise(const sandbox::Folder& folder, const SandboxArguments& arguments);
 Outcome sandboxKubelets(const SandboxArguments& arguments);
 Outcome sandboxMachines(const SandboxArguments& arguments);
+Outcome sandboxExporter(const SandboxArguments& arguments);
 Outcome sandboxForward(const SandboxArguments& arguments);
 
 }  // namespace muster::cli

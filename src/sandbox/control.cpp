@@ -91,7 +91,7 @@ Result<> startComponents(const Folder& folder, const std::vector<Component>& com
     auto ready = waitFor(what, std::chrono::minutes(2), [&]() -> Result<bool> {
       auto started = allStarted();
       if (!started || !*started) return started;
-      return each.healthPath.empty() || isHealthy(each.port, each.healthPath);
+      return each.healthPath.empty() || isHealthy(each.port, each.healthPath, each.plain);
     });
     if (!ready) return ready;
   }

@@ -6,11 +6,11 @@
 
 namespace muster::sandbox {
 
-bool isHealthy(int port, std::string_view path) {
+bool isHealthy(int port, std::string_view path, bool plain) {
   net::EventLoop loop;
   net::HttpClient client(loop);
   bool healthy = false;
-  const net::Handle call = client.send({.url = fmt::format("https://127.0.0.1:{}{}", port, path),
+  const net::Handle call = client.send({.url = fmt::format("{}://127.0.0.1:{}{}", plain ? "http" : "https", port, path),
                                         .settings = std::make_shared<net::ConnectionSettings>(
                                             net::ConnectionSettings{.skipVerify = true}),
                                         .timeout = std::chrono::seconds(2)},

@@ -4,7 +4,8 @@
 
 namespace muster::sandbox {
 
-// Whether HTTPS on a loopback port answers 200 within two seconds. It blocks, and sends no secret.
-bool isHealthy(int port, std::string_view path);
+// Whether a loopback port answers 200 within two seconds, over HTTPS unless it is `plain`. It
+// blocks, and sends no secret.
+bool isHealthy(int port, std::string_view path, bool plain = false);
 
 }  // namespace muster::sandbox

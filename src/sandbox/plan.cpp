@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "net/file.h"
 #include "sandbox/credentials.h"
+#include "sandbox/monitoring.h"
 #include "sandbox/programs.h"
 
 namespace muster::sandbox {
@@ -34,13 +35,14 @@ class Planner {
   Planner(const Folder& folder, const Options& options, std::vector<int> ports)
       : folder_(folder), options_(options), ports_(std::move(ports)) {}
 
-  static int portsNeeded(const Options& options) { return 4 + options.replicas; }
+  static int portsNeeded(const Options& options) { return 6 + options.replicas; }
 
   Plan plan() {
     plan_.fingerprint = fingerprintOf(options_);
     addEtcd();
     addApiServer();
     if (!options_.apiOnly) addNodeComponents();
+    if (options_.prometheus) addMonitoring();
     addMuster();
     return plan_;
   }
@@ -113,13 +115,26 @@ class Planner {
     controller("kube-controller-manager",
                {"--controllers=*,-node-lifecycle-controller", "--root-ca-file=ca.crt",
                 "--service-account-private-key-file=service-accounts.key",
-                "--flex-volume-plugin-dir=volume-plugins"});
+                "--flex-volume-plugin-dir=volume-plugins", "--horizontal-pod-autoscaler-sync-period=2s"});
     controller("kube-scheduler", {});
     add({.name = "kubelets", .stage = 1}, "muster",
         {"sandbox", "kubelets", "--kubeconfig=kubelets.kubeconfig"});
     if (!options_.machines) return;
     add({.name = "machines", .stage = 1}, "muster",
         {"sandbox", "machines", "--kubeconfig=kubelets.kubeconfig"});
+  }
+
+  void addMonitoring() {
+    plan_.exporterPort = takePort();
+    add({.name = "dcgm-exporter", .port = plan_.exporterPort, .healthPath = "/readyz", .stage = 1},
+        "muster",
+        {"sandbox", "exporter", "--kubeconfig=kubelets.kubeconfig", std::to_string(plan_.exporterPort)});
+    plan_.prometheusPort = takePort();
+    add({.name = "prometheus", .port = plan_.prometheusPort, .healthPath = "/-/ready", .plain = true},
+        "prometheus",
+        {"--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus",
+         "--storage.tsdb.retention.time=1d",
+         fmt::format("--web.listen-address=127.0.0.1:{}", plan_.prometheusPort)});
   }
 
   void addMuster() {
@@ -157,6 +172,7 @@ Result<> linkPrograms(const Folder& folder, const Options& options) {
   }
   Words names = {"etcd", "kube-apiserver", "kubectl"};
   if (!options.apiOnly) names.insert(names.end(), {"kube-controller-manager", "kube-scheduler"});
+  if (options.prometheus) names.emplace_back("prometheus");
   for (const std::string& name : names) {
     const auto program = findProgram(name);
     if (!program) return program.error();
@@ -166,6 +182,16 @@ Result<> linkPrograms(const Folder& folder, const Options& options) {
   return Error{fmt::format("cannot link into {}: {}", folder.bin().string(), failure.message())};
 }
 
+Result<> writeConfigurations(const Folder& folder, const Options& options, const Plan& plan) {
+  if (!options.prometheus) return net::writeFile(folder.config(), options.config);
+  const auto config = withSetting(options.config, "prometheus", "url",
+                                  fmt::format("http://127.0.0.1:{}", plan.prometheusPort), false);
+  if (!config) return config.error();
+  if (auto written = net::writeFile(folder.config(), *config); !written) return written;
+  return net::writeFile(folder.state("prometheus.yaml"),
+                        prometheusConfig(plan.exporterPort, options.nodes * options.gpusPerNode));
+}
+
 int asNumber(const Json& json) {
   return static_cast<int>(asInteger(json).value_or(0));
 }
@@ -173,16 +199,15 @@ int asNumber(const Json& json) {
 }  // namespace
 
 std::string fingerprintOf(const Options& options) {
-  return sha256Hex(fmt::format("{} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
-                               options.machines, options.config));
+                               options.machines, options.prometheus, options.config));
 }
 
 Result<Plan> makePlan(const Folder& folder, const Options& options,
                       std::vector<Descriptor>& ports) {
   if (auto linked = linkPrograms(folder, options); !linked) return linked.error();
   auto written = net::writeFile(folder.state("audit-policy.yaml"), kAuditPolicy);
-  if (written) written = net::writeFile(folder.config(), options.config);
   if (!written) return written.error();
 
   std::vector<int> numbers;
@@ -192,7 +217,10 @@ Result<Plan> makePlan(const Folder& folder, const Options& options,
     numbers.push_back(port->number);
     ports.push_back(std::move(port->socket));
   }
-  return Planner(folder, options, std::move(numbers)).plan();
+  Plan plan = Planner(folder, options, std::move(numbers)).plan();
+  written = writeConfigurations(folder, options, plan);
+  if (!written) return written.error();
+  return plan;
 }
 
 Result<> writePlan(const Folder& folder, const Plan& plan) {
@@ -203,7 +231,8 @@ Result<> writePlan(const Folder& folder, const Plan& plan) {
                    {"command", JsonArray(each.command.begin(), each.command.end())},
                    {"port", each.port},
                    {"healthPath", each.healthPath},
-                   {"stage", each.stage}});
+                   {"plain", each.plain},
+{"stage", each.stage}});
   }
   return net::writeFile(folder.state("plan.json"),
                         serialize(JsonObject{{"fingerprint", plan.fingerprint},
@@ -224,7 +253,8 @@ Result<Plan> readPlan(const Folder& folder) {
     Component component{.name = std::string(asText(at(each, "name"))),
                         .port = asNumber(at(each, "port")),
                         .healthPath = std::string(asText(at(each, "healthPath"))),
-                        .stage = asNumber(at(each, "stage"))};
+                        .plain = isTrue(at(each, "plain")),
+.stage = asNumber(at(each, "stage"))};
     for (const Json& word : items(at(each, "command")))
       component.command.emplace_back(asText(word));
     plan.components.push_back(std::move(component));

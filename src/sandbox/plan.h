@@ -18,6 +18,8 @@ struct Options {
   bool auditLog = false;
   // The machine APIs, and a provider behind them.
   bool machines = false;
+  // The real Prometheus, and a simulated DCGM exporter.
+  bool prometheus = false;
   // The text of muster's configuration file, and the namespace that it names.
   std::string config;
   std::string ns;
@@ -31,6 +33,8 @@ struct Component {
   int port = 0;
   // Answers 200 over HTTPS once it is ready. Without one, running is enough.
   std::string healthPath;
+  // Its port speaks HTTP instead.
+  bool plain = false;
   // Those of one stage start together, once the stage before is ready.
   int stage = 0;
 };
@@ -45,6 +49,9 @@ struct Plan {
   std::string server;
   // Where the API server reaches muster.
   int webhookPort = 0;
+  // Both 0 without Prometheus, and in a plan that was read back.
+  int prometheusPort = 0;
+  int exporterPort = 0;
   std::vector<Component> components;
 };
 

@@ -14,9 +14,14 @@
 namespace muster::sandbox {
 namespace {
 
-// CMake reads both from cmake/control_plane.txt. ./dev fills the same cache by the same rules.
-constexpr const char* kPinnedPackages = MUSTER_CONTROL_PLANE_PACKAGES;
-constexpr const char* kCachedEnvironment = "control-plane-" MUSTER_CONTROL_PLANE_DIGEST;
+// CMake reads them from the files in cmake/. ./dev fills the same cache by the same rules.
+struct Pins {
+  const char* packages;
+  const char* folder;
+};
+constexpr Pins kControlPlanePins{MUSTER_CONTROL_PLANE_PACKAGES,
+                                 "control-plane-" MUSTER_CONTROL_PLANE_DIGEST};
+constexpr Pins kPrometheusPins{MUSTER_PROMETHEUS_PACKAGES, "prometheus-" MUSTER_PROMETHEUS_DIGEST};
 
 bool isProgram(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -33,7 +38,7 @@ std::string findInstaller() {
   return {};
 }
 
-Result<> fillCache(const std::filesystem::path& prefix, const std::string& installer) {
+Result<> fillCache(const std::filesystem::path& prefix, const Pins& pins, const std::string& installer) {
   std::error_code ignored;
   std::filesystem::create_directories(prefix.parent_path(), ignored);
   const std::string lockFile = prefix.string() + ".lock";
@@ -44,19 +49,19 @@ Result<> fillCache(const std::filesystem::path& prefix, const std::string& insta
   }
   if (std::filesystem::exists(prefix / ".complete", ignored)) return {};
 
-  fmt::print(stderr, "Installing {} into {}\n", kPinnedPackages, prefix.string());
+  fmt::print(stderr, "Installing {} into {}\n", pins.packages, prefix.string());
   std::filesystem::remove_all(prefix, ignored);
   net::Command command{
       .program = installer,
       .args = {"create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge"},
       .timeout = std::chrono::minutes(30),
       .interactive = true};
-  std::istringstream packages(kPinnedPackages);
+  std::istringstream packages(pins.packages);
   for (std::string package; packages >> package;) command.args.push_back(package);
   const auto output = net::runProcess(command);
   if (!output) return output.error();
   if (output->exitCode != 0) {
-    return Error{fmt::format("{} could not install {}", installer, kPinnedPackages)};
+    return Error{fmt::format("{} could not install {}", installer, pins.packages)};
   }
   return net::writeFile(prefix / ".complete", "");
 }
@@ -69,16 +74,17 @@ Result<std::filesystem::path> findProgram(std::string_view name) {
 
   const auto cache = userFolder("XDG_CACHE_HOME", ".cache");
   if (!cache) return cache.error();
-  const std::filesystem::path prefix = *cache / kCachedEnvironment;
+  const Pins& pins = name == "prometheus" ? kPrometheusPins : kControlPlanePins;
+  const std::filesystem::path prefix = *cache / pins.folder;
   if (std::error_code ignored; !std::filesystem::exists(prefix / ".complete", ignored)) {
     const std::string installer = findInstaller();
     if (installer.empty()) {
       return Error{fmt::format(
           "cannot find {}. Install micromamba, mamba or conda, and muster fetches {} from "
           "conda-forge; or set KUBEBUILDER_ASSETS to a folder that holds the program",
-          name, kPinnedPackages)};
+          name, pins.packages)};
     }
-    if (auto filled = fillCache(prefix, installer); !filled) return filled.error();
+    if (auto filled = fillCache(prefix, pins, installer); !filled) return filled.error();
   }
   if (isProgram(prefix / "bin" / name)) return prefix / "bin" / name;
   return Error{fmt::format("{} lacks {}; delete that folder and try again", prefix.string(), name)};

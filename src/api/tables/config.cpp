@@ -229,20 +229,12 @@ constexpr Field kConfigurationFields[] = {
            {kOnlyV1, unsupported("a queue's status does not list its Workloads")}),
 };
 
-constexpr Field kPrometheusFields[] = {field<&PrometheusSettings::url>("url")};
-constexpr Object<PrometheusSettings> kPrometheus{kPrometheusFields};
-
-constexpr Field kMetricsApiFields[] = {field<&MetricsApiSettings::enabled>("enabled"),
-                                       field<&MetricsApiSettings::groups>("groups")};
-constexpr Object<MetricsApiSettings> kMetricsApi{kMetricsApiFields};
-
 constexpr Field kSettingsFields[] = {
     unkept("apiVersion", kText),
     unkept("kind", kText),
-    field<&Settings::prometheus>("prometheus", kPrometheus, "",
-                                 {unsupported("muster does not query Prometheus")}),
-    field<&Settings::metricsApi>("metricsApi", kMetricsApi, "",
-                                 {unsupported("muster serves no custom or external metrics")}),
+    field<&Settings::prometheus>("prometheus", kPrometheus),
+    field<&Settings::metricsApi>("metricsApi", kMetricsApi),
+    field<&Settings::gpuHealth>("gpuHealth", kGpuHealth),
     field<&Settings::autoscaler>("autoscaler", kAutoscaler),
 };
 

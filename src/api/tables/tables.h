@@ -58,6 +58,10 @@ extern const Object<ScalingPolicy> kScalingPolicy;
 extern const Object<MachineAutoscalerSpec> kMachineAutoscalerSpec;
 extern const Object<AutoscalerSettings> kAutoscaler;
 
+extern const Object<PrometheusSettings> kPrometheus;
+extern const Object<MetricsApiSettings> kMetricsApi;
+extern const Object<GpuHealthSettings> kGpuHealth;
+
 extern const Object<Config> kConfiguration;
 extern const Object<Settings> kSettings;
 

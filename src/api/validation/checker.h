@@ -66,6 +66,9 @@ void checkToleration(const Toleration& toleration, const Place& place);
 // `check` looks at one object, and `checkChange` at what an update may not do. A kind may lack
 // either.
 void check(const Config& config, const Place& root);
+void check(const PrometheusSettings& settings, const Place& place);
+void check(const MetricsApiSettings& settings, const Place& place);
+void check(const GpuHealthSettings& settings, const Place& place);
 void check(const ScalingPolicy& policy, const Place& place);
 void check(const AutoscalerSettings& settings, const Place& place);
 void check(const ClusterQueue& queue, const Place& root);

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "net/http_client.h"
+#include "promql/sample.h"
+
+namespace muster::prom {
+
+struct Answer {
+  // Without those that are NaN or infinite. A scalar is one sample with no labels. A series that is
+  // only listed has the value 0, and a name that is listed has no other label.
+  std::vector<promql::Sample> samples;
+  std::vector<std::string> warnings;
+};
+
+// Reads the reply to a query or a listing. An error continues a sentence about the server.
+Result<Answer> readAnswer(const net::HttpResponse& response);
+
+}  // namespace muster::prom

@@ -1,0 +1,123 @@
+#include "sandbox/monitoring.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/yaml.h"
+#include "kube/cache.h"
+#include "kube/http_api_server.h"
+#include "net/file.h"
+#include "net/tls_server.h"
+#include "sandbox/gpus.h"
+#include "sandbox/nodes.h"
+#include "sandbox/whole_object.h"
+
+namespace muster::sandbox {
+namespace {
+
+// The first job is set up as dcgm-exporter's chart does it: the target's labels name the exporter,
+// and Prometheus renames the workload's to exported_pod and so on.
+constexpr const char* kPrometheusConfig = R"(global:
+  scrape_interval: {0}s
+  evaluation_interval: {0}s
+rule_files: [../alerts/*.yaml]
+scrape_configs:
+- job_name: nvidia-dcgm-exporter
+  scheme: https
+  tls_config: {{ca_file: ca.crt}}
+  static_configs:
+  - targets: ["127.0.0.1:{1}"]
+    labels: {{namespace: gpu-operator, pod: nvidia-dcgm-exporter-0, container: exporter}}
+- job_name: series-file
+  scheme: https
+  tls_config: {{ca_file: ca.crt}}
+  metrics_path: /file
+  honor_labels: true
+  static_configs:
+  - targets: ["127.0.0.1:{1}"]
+)";
+
+class Exporter {
+ public:
+  Exporter(net::Scheduler& scheduler, kube::ApiServer& server)
+      : nodes_(scheduler, server, api::kNodes, readWhole),
+        namespaces_(scheduler, server, api::kNamespaces, readWhole),
+        pods_(scheduler, server, api::kPods, readWhole, {.fieldSelector = "spec.nodeName!="}) {
+    for (auto* cache : {&nodes_, &namespaces_, &pods_}) cache->start();
+  }
+
+  net::ServerResponse answer(std::string_view path) {
+    constexpr const char* kText = "text/plain; version=0.0.4";
+    if (path == "/file") {
+      const auto text = net::readFile("../series.prom", std::size_t{256} << 20);
+      return {200, kText, text ? *text : ""};
+    }
+    if (!nodes_.synced() || !namespaces_.synced() || !pods_.synced()) return {503, kText};
+    return {200, kText, path == "/metrics" ? series() : ""};
+  }
+
+ private:
+  std::string series() {
+    std::map<std::string_view, std::vector<NodeGpus::Tenant>> tenants;
+    pods_.forEach([&](const WholeObject& pod) {
+      const auto ns = namespaces_.find({.name = pod.meta.key.ns});
+      tenants[asText(at(pod.json, "spec", "nodeName"))].push_back(
+          {&pod.json, ns ? &ns->json : nullptr});
+    });
+    std::erase_if(gpus_, [&](const auto& entry) { return !nodes_.find({.name = entry.first}); });
+    std::string text;
+    nodes_.forEach([&](const WholeObject& node) {
+      const std::string& name = node.meta.key.name;
+      if (!isDead(node.json)) text += gpus_[name].series(node.json, tenants[name]);
+    });
+    return text;
+  }
+
+  kube::Cache<WholeObject> nodes_;
+  kube::Cache<WholeObject> namespaces_;
+  kube::Cache<WholeObject> pods_;
+  std::map<std::string, NodeGpus> gpus_;
+};
+
+}  // namespace
+
+std::string prometheusConfig(int exporterPort, int gpus) {
+  constexpr int kGpusPerSecond = 1000;
+  return fmt::format(kPrometheusConfig, 1 + gpus / kGpusPerSecond, exporterPort);
+}
+
+Result<std::string> withSetting(const std::string& config, std::string_view section, std::string_view name, const std::string& value, bool overwrite) {
+  auto documents = parseYaml(config);
+  if (!documents) return documents.error();
+  auto settings = std::ranges::find_if(
+      *documents, [](const YamlDocument& each) { return at(each.value, "kind") == "Settings"; });
+  if (settings == documents->end()) {
+    settings = documents->insert(settings, YamlDocument());
+    settings->value = JsonObject{{"apiVersion", "muster.dev/v1alpha1"}, {"kind", "Settings"}};
+  }
+  if (!overwrite && !asText(at(settings->value, section, name)).empty()) return config;
+  ensure(settings->value, section, name) = value;
+  std::string text;
+  for (const YamlDocument& each : *documents) text += "---\n" + toYaml(each.value);
+  return text;
+}
+
+Result<> runExporter(kube::ClusterAccess access, int port) {
+  const auto certificate = net::readFile("serving.crt");
+  const auto key = net::readFile("serving.key");
+  if (!certificate || !key) return (certificate ? key : certificate).error();
+  net::EventLoop loop;
+  kube::HttpApiServer server(loop, std::move(access));
+  Exporter exporter(loop, server);
+  const auto listening = net::TlsServer::listen(
+      loop, {.port = static_cast<std::uint16_t>(port), .certificate = {*certificate, *key}},
+      [&](const net::ServerRequest& request, const net::Respond& respond) {
+        respond(exporter.answer(request.path));
+      });
+  if (!listening) return listening.error();
+  loop.run();
+  return {};
+}
+
+}  // namespace muster::sandbox
