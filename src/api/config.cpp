@@ -28,10 +28,17 @@ constexpr std::string_view kGates[] = {
     "ObjectRetentionPolicies",
     "PartialAdmission",
     "PrioritySortingWithinCohort",
-    "PropagateBatchJobLabelsToWorkload",
     "QuotaCheckStrategy",
     "ReclaimablePods",
     "VisibilityOnDemand",
+};
+
+// Gates whose behaviour muster always has.
+constexpr std::string_view kFixedGates[] = {
+    "FinishOrphanedWorkloads",
+    "ManagedJobsNamespaceSelectorAlwaysRespected",
+    "PropagateBatchJobLabelsToWorkload",
+    "RemoveFinalizersWithStrictPatch",
 };
 
 constexpr std::string_view kFrameworks[] = {"batch/job"};
@@ -137,9 +144,11 @@ void readConfiguration(const Json& given, std::string_view ownNamespace, Config&
   if (!reading.errors.empty()) return;
   resolve(given, reading.version, ownNamespace, config);
   keepImplementedFrameworks(config.integrations.frameworks, reading);
-  for (const auto& entry : config.featureGates) {
-    if (isListed(kGates, entry.first)) continue;
-    reading.unsupported.push_back({"featureGates." + entry.first, "muster has no such gate"});
+  for (const auto& [name, on] : config.featureGates) {
+    const bool fixed = isListed(kFixedGates, name);
+    if (isListed(kGates, name) || (fixed && on)) continue;
+    reading.unsupported.push_back(
+        {"featureGates." + name, fixed ? "it cannot be switched off" : "muster has no such gate"});
   }
   validation::check(config, validation::Place(reading.errors));
 }

@@ -71,6 +71,21 @@ featureGates: {AdmissionFairSharing: false, ObjectRetentionPolicies: false, Mult
   EXPECT_TRUE(config.gate("PartialAdmission"));
 }
 
+TEST(Config, AGateThatIsAlwaysOnIsReportedOnlyWhenSwitchedOff) {
+  const auto notices = [](const std::string& value) {
+    const std::string gates = "featureGates: {PropagateBatchJobLabelsToWorkload: " + value + "}";
+    return loaded(configurationOf(gates)).unsupported;
+  };
+  EXPECT_THAT(notices("true"), testing::IsEmpty());
+  EXPECT_THAT(notices("false"), testing::ElementsAre(testing::HasSubstr("cannot be switched off")));
+}
+
+TEST(Config, ABadNamespaceIsNotBlamedOnTheLeaseThatFollowsIt) {
+  const auto config = loadConfig(configurationOf("namespace: Ops"), "f.yaml", "");
+  ASSERT_FALSE(config);
+  EXPECT_THAT(config.error().message, testing::Not(testing::HasSubstr("leaderElection")));
+}
+
 TEST(Config, NamesAllThatItDoesNotActOnInEitherOrderOfDocuments) {
   const std::string settings =
       "apiVersion: muster.dev/v1alpha1\nkind: Settings\nautoscaler: {mode: Full}\n";

@@ -64,8 +64,6 @@ void checkResourcesConfig(const ResourcesConfig& resources, const Place& place) 
 
 void checkLeaderElection(const LeaderElection& election, const Place& place) {
   place.member("resourceName").require(isDnsSubdomain(election.resourceName), kMustBeSubdomain);
-  place.member("resourceNamespace")
-      .require(isDnsLabel(election.resourceNamespace), kMustBeDnsLabel);
   place.member("retryPeriod").require(election.retryPeriod > Duration(0), kMustBePositive);
   place.member("renewDeadline")
       .require(election.renewDeadline > election.retryPeriod, "must be longer than retryPeriod");
@@ -78,6 +76,9 @@ void checkLeaderElection(const LeaderElection& election, const Place& place) {
 
 void checkNamespaces(const Config& config, const Place& root) {
   root.member("namespace").require(isDnsLabel(config.ns), kMustBeDnsLabel);
+  const std::string& ofLease = config.leaderElection.resourceNamespace;
+  root.member("leaderElection.resourceNamespace")
+      .require(ofLease == config.ns || isDnsLabel(ofLease), kMustBeDnsLabel);
   const Place selector = root.member("managedJobsNamespaceSelector");
   checkSelector(config.managedJobsNamespaceSelector, selector);
   // Otherwise the cluster's own jobs would wait for a queue that they do not name.
