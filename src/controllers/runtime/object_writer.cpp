@@ -125,8 +125,10 @@ void ObjectWriter::finish(const api::ObjectMeta& object, const Intent& intent,
 bool ObjectWriter::absorb(const api::ObjectMeta& object, const Intent& intent,
                           const kube::Outcome& outcome) {
   const Json& metadata = at(outcome.object, "metadata");
+  // A pod outlasts its last finalizer by its grace period.
   const bool finalized =
       items(at(metadata, "finalizers")).empty() &&
+      asInteger(at(metadata, "deletionGracePeriodSeconds")).value_or(0) == 0 &&
       (intent.verb == kube::Verb::Delete || !at(metadata, "deletionTimestamp").is_null());
   if (finalized) {
     observeGone_(object.key, object.uid);
