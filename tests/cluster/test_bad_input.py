@@ -6,9 +6,19 @@ import socket
 import pytest
 
 from harness.cluster import condition
-from harness.manifests import cluster_queue, container, flavor, group, job, queues, workload
+from harness.manifests import (
+    KUEUE,
+    cluster_queue,
+    container,
+    flavor,
+    group,
+    job,
+    manifest,
+    queues,
+    workload,
+)
 from harness.sandbox import MUSTER, configuration, muster, run
-from harness.waiting import eventually
+from harness.waiting import consistently, eventually
 
 
 def complaint(*arguments, code):
@@ -134,3 +144,36 @@ def test_an_invalid_queue_that_got_past_the_webhook_is_inactive_and_the_others_g
     active = eventually(lambda: condition(cluster.get("clusterqueue", "broken"), "Active"))
     assert active["status"] == "False" and "resourceGroups" in active["message"]
     cluster.await_waiting("stuck", "Inadmissible")
+
+
+@pytest.mark.sandbox(api_only=True)
+def test_objects_with_nothing_in_them_stop_no_other(cluster):
+    hollow = [
+        manifest(KUEUE, kind, "hollow") for kind in ("ClusterQueue", "LocalQueue", "Workload")
+    ]
+    no_pods = manifest(KUEUE, "Workload", "no-pods", spec={"queueName": "queue"})
+    cluster.apply(flavor(), queues(), hollow, no_pods, job("a"))
+    eventually(cluster.started, {"a"})
+    for name in ("hollow", "no-pods"):
+        eventually(lambda name=name: condition(cluster.get("workload", name), "QuotaReserved"))
+    assert len(cluster.list("workloads.v1beta1.kueue.x-k8s.io")) == 3
+
+
+@pytest.mark.sandbox(api_only=True)
+def test_no_workload_is_offered_to_a_namespace_that_is_being_deleted(cluster):
+    cluster.apply(job("a"))
+    name = cluster.workload("a")["metadata"]["name"]
+    # With no namespace controller, it stays Terminating.
+    cluster.delete("namespace", cluster.namespace)
+    cluster.kubectl("delete", "workload", name)
+
+    def creates():
+        return [
+            each["responseStatus"]["code"]
+            for each in cluster.sandbox.writes()
+            if each["verb"] == "create"
+            and each["objectRef"]["resource"] == "workloads"
+            and each["objectRef"].get("namespace") == cluster.namespace
+        ]
+
+    consistently(creates, [201])

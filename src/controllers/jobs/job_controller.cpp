@@ -163,6 +163,9 @@ void JobController::stop(const jobs::Job& job, const api::Workload* workload) {
 }
 
 bool JobController::needsWorkload(const jobs::Job& job) {
+  // A namespace that is being deleted refuses every create.
+  const auto ns = context_.cluster.namespaces.find({"", job.metadata.key.ns});
+  if (ns && ns->metadata.deletionTimestamp) return false;
   const Key name = jobs::workloadKeyOf(job);
   const WorkloadPtr namesake = context_.cluster.workloads.find(name);
   if (jobs::prebuiltWorkloadName(job.metadata).empty()) {
