@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "base/yaml/utf8.h"
 #include "net/file.h"
 
 namespace muster::cli {
@@ -11,11 +12,13 @@ namespace muster::cli {
 Result<ConfigFile> readConfig(const std::string& path, std::string_view ownNamespace) {
   if (path.empty()) return ConfigFile{.config = api::defaultConfig(ownNamespace)};
   constexpr std::size_t kLargestConfig = 1 << 20;
-  auto text = net::readFile(path, kLargestConfig);
+  const auto text = net::readFile(path, kLargestConfig);
   if (!text) return text.error();
   auto config = api::loadConfig(*text, path, ownNamespace);
   if (!config) return config.error();
-  return ConfigFile{*std::move(text), *std::move(config)};
+  auto plain = yaml::toUtf8(*text);
+  if (!plain) return plain.error();
+  return ConfigFile{*std::move(plain), *std::move(config)};
 }
 
 Result<Address> parseAddress(std::string_view flag, std::string_view text) {

@@ -11,6 +11,7 @@
 namespace muster::cli {
 
 struct ConfigFile {
+  // UTF-8, as a ConfigMap needs, however the file was saved.
   std::string text;
   api::Config config;
 };
