@@ -1,6 +1,9 @@
 #include "cli/cluster_commands.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
 
 #include "cli/inputs.h"
 #include "cli/replica.h"
@@ -36,6 +39,16 @@ Result<> checkInstalled(const kube::ClusterAccess& access) {
   if (session.get("/apis/" + api::kWorkloads.apiVersion()).code != 404) return {};
   return Error{fmt::format("muster is not installed in the cluster at {}; run `muster install`",
                            access.server)};
+}
+
+// Containers often start with a soft limit of 1024, and API servers open a connection for each
+// webhook call in flight. Running out would also cut muster off from its Lease.
+void allowManyConnections() {
+  constexpr rlim_t kWanted = 8192;
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kWanted) return;
+  limit.rlim_cur = std::min(kWanted, limit.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 log::Level logLevelNamed(std::string_view name) {
@@ -77,6 +90,7 @@ Outcome uninstallCommand(const ClusterArguments& arguments) {
 
 Outcome runCommand(const ClusterArguments& arguments) {
   log::setLevel(logLevelNamed(arguments.logLevel));
+  allowManyConnections();
   const auto access = kube::loadClusterAccess(arguments.access);
   const bool inPod = access && access->context.empty();
   const auto file = readConfig(arguments.configFile, inPod ? access->ns : "");

@@ -5,6 +5,7 @@
 
 #include "cli/serving_thread.h"
 #include "controllers/control_plane.h"
+#include "endpoints/liveness.h"
 #include "endpoints/metrics.h"
 #include "endpoints/visibility.h"
 #include "endpoints/webhooks.h"
@@ -33,6 +34,7 @@ class Replica {
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
     endpoints::addMetrics(router_, serving_.reports(), metrics_);
     plane_.setObserver(metrics_);
+    liveness_.addTo(router_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
       webhooks_.setDefaultQueueNamespaces(namespaces);
     });
@@ -109,6 +111,7 @@ class Replica {
   install::CertificateKeeper certificates_;
   install::WebhookKeeper webhooks_;
   endpoints::Router router_;
+  endpoints::Liveness liveness_{loop_};
   bool stopping_ = false;
   Result<> result_;
   // Last, so that its thread has ended before anything that it uses is destroyed.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "api/conversion.h"
+#include "api/own_account.h"
 #include "api/review.h"
 #include "api/well_known.h"
 #include "base/encoding.h"
@@ -47,8 +48,11 @@ std::optional<jobs::Verdict> reviewJob(const Json& request, Json& object, const 
     const Json& old = at(request, "oldObject");
     const bool hasDefault =
         defaultQueues != nullptr && defaultQueues->contains(asText(at(request, "namespace")));
-    return jobs::review(*adapter, object, old.is_null() ? nullptr : &old,
-                        {.config = config, .namespaceHasDefaultQueue = hasDefault});
+    // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
+    const bool own = asText(at(request, "userInfo", "username")) == api::ownUserName(config.ns);
+    return jobs::review(
+        *adapter, object, old.is_null() ? nullptr : &old,
+        {.config = config, .namespaceHasDefaultQueue = hasDefault, .ownWrite = own});
   }
   return jobs::Verdict();
 }

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "api/config.h"
+#include "api/own_account.h"
 #include "api/resource.h"
 #include "base/json.h"
 #include "base/result.h"
 
 namespace muster::install {
 
-// In the configured namespace.
-inline constexpr const char* kServiceAccount = "kueue-controller-manager";
+using api::kServiceAccount;
 
 struct Address {
   std::string host;

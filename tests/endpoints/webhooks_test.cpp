@@ -4,7 +4,9 @@
 
 #include "api/well_known.h"
 #include "base/encoding.h"
+#include "endpoints/liveness.h"
 #include "tests/api/objects.h"
+#include "tests/support/manual_scheduler.h"
 
 namespace muster::endpoints {
 namespace {
@@ -70,6 +72,37 @@ TEST_F(Webhooks, TurnAwayWhatIsNotAReview) {
       EXPECT_EQ(call(path, body).status, 400) << body;
     }
   }
+}
+
+TEST_F(Webhooks, LetOnlyMustersOwnAccountStartAJob) {
+  const auto isHeld = [this](const char* user) {
+    Json request = yaml(R"(
+resource: {group: batch, resource: jobs}
+oldObject: {metadata: {labels: {kueue.x-k8s.io/queue-name: q}}, spec: {suspend: true}})");
+    Json started = at(request, "oldObject");
+    ensure(started, "spec", "suspend") = false;
+    ensure(request, "object") = started;
+    ensure(request, "userInfo", "username") = user;
+    const Json response = responseOf(review(api::kAdmissionPath, "AdmissionReview", request));
+    EXPECT_EQ(at(response, "allowed"), true);
+    return at(response, "patch").is_string();
+  };
+  EXPECT_FALSE(isHeld("system:serviceaccount:kueue-system:kueue-controller-manager"));
+  EXPECT_TRUE(isHeld("system:serviceaccount:team:kueue-controller-manager"));
+}
+
+TEST_F(Webhooks, LivenessFailsWhileTheStatesThreadIsStuck) {
+  test::ManualScheduler clock;
+  Liveness liveness(clock);
+  liveness.addTo(router);
+  clock.advance(std::chrono::hours(1));
+  clock.freezeFor(std::chrono::seconds(90));
+  EXPECT_EQ(call("/healthz", "", "GET").status, 200);
+  clock.freezeFor(std::chrono::seconds(90));
+  EXPECT_EQ(call("/healthz", "", "GET").status, 500);
+  EXPECT_EQ(call("/readyz", "", "GET").status, 200);
+  clock.advance();
+  EXPECT_EQ(call("/healthz", "", "GET").status, 200);
 }
 
 TEST_F(Webhooks, OneCallMutatesWarnsOrRefuses) {
