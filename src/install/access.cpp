@@ -168,6 +168,17 @@ Permissions userPermissions(const api::Config& config) {
   return may;
 }
 
+// Whoever holds Kubernetes' own view, edit or admin role in a namespace can see why its jobs wait.
+Manifest viewerRole() {
+  Permissions may;
+  may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
+  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  Manifest role = may.role({"", "muster-viewer"});
+  // The other two include view.
+  ensure(role.object, "metadata", "labels", "rbac.authorization.k8s.io/aggregate-to-view") = "true";
+  return role;
+}
+
 Permissions administratorPermissions(const api::Config& config) {
   Permissions may = userPermissions(config);
   may.allowManaging(api::kWorkloads.group, queueingPlurals());
@@ -190,6 +201,7 @@ std::vector<Manifest> accessManifests(const api::Config& config) {
   }
   all.push_back(administratorPermissions(config).role({"", "kueue-batch-admin-role"}));
   all.push_back(userPermissions(config).role({"", "kueue-batch-user-role"}));
+  all.push_back(viewerRole());
   all.push_back(makeManifest(kClusterRoles, {"", "kueue-metrics-reader"},
                              fixedYaml("rules: [{nonResourceURLs: [/metrics], verbs: [get]}]")));
   return all;

@@ -28,6 +28,7 @@ inline const api::Resource kClusterRoles{kRbacGroup, "v1", "ClusterRole", "clust
 inline const api::Resource kDeployments{"apps", "v1", "Deployment", "deployments", true};
 inline const api::Resource kDisruptionBudgets{"policy", "v1", "PodDisruptionBudget",
                                               "poddisruptionbudgets", true};
+inline const api::Resource kResourceQuotas{"", "v1", "ResourceQuota", "resourcequotas", true};
 inline const api::Resource kRoleBindings{kRbacGroup, "v1", "RoleBinding", "rolebindings", true};
 inline const api::Resource kRoles{kRbacGroup, "v1", "Role", "roles", true};
 inline const api::Resource kServiceAccounts{"", "v1", "ServiceAccount", "serviceaccounts", true};

@@ -5,6 +5,8 @@
 namespace muster::install {
 namespace {
 
+// It names no user, since OpenShift refuses any but the one that it assigns. The pause before a
+// stop lets the Service drop the pod first, or webhook calls would fail in every rollout.
 constexpr const char* kDeploymentYaml = R"(
 spec:
   replicas: 2
@@ -17,11 +19,9 @@ spec:
       labels: *labels
     spec:
       priorityClassName: system-cluster-critical
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
       - maxSkew: 1
@@ -47,6 +47,8 @@ spec:
           httpGet: {path: /readyz, port: https, scheme: HTTPS}
           periodSeconds: 5
           timeoutSeconds: 5
+        lifecycle:
+          preStop: {sleep: {seconds: 5}}
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
@@ -72,6 +74,15 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: muster}
+)";
+
+// Some clusters, such as GKE's, let a namespace use a critical class only if a quota covers it.
+constexpr const char* kCriticalQuotaYaml = R"(
+spec:
+  hard: {pods: 1k}
+  scopeSelector:
+    matchExpressions:
+    - {scopeName: PriorityClass, operator: In, values: [system-cluster-critical]}
 )";
 
 void mountClusterApiAccess(const api::AutoscalerSettings& settings, Json& pod, Json& container) {
@@ -132,6 +143,7 @@ std::vector<Manifest> serverManifests(const Options& options) {
                    serviceBody(options)),
   };
   if (options.advertise) return all;
+  all.push_back(makeManifest(kResourceQuotas, {ns, kName}, fixedYaml(kCriticalQuotaYaml)));
   all.push_back(makeManifest(kDeployments, {ns, kName}, deploymentBody(options)));
   all.push_back(makeManifest(kDisruptionBudgets, {ns, kName}, fixedYaml(kDisruptionBudgetYaml)));
   return all;

@@ -49,6 +49,14 @@ class Uninstall {
     installed_ = !maps->empty();
     if (!installed_) return {};
     const Key key = keyOf(maps->front());
+    // The record says which Lease to take and which jobs to release, so a guess could do harm.
+    if (maps->size() > 1) {
+      return Error{
+          fmt::format("the ConfigMaps {} and {} both have the label {}; remove it from the one "
+                      "that muster does "
+                      "not use, and run this again",
+                      key.text(), keyOf(maps->back()).text(), kInstalledLabel)};
+    }
     auto config = api::loadConfig(asText(at(maps->front(), "data", kConfigFile)),
                                   "the ConfigMap " + key.text(), key.ns);
     if (!config) return config.error();

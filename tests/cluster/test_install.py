@@ -2,6 +2,7 @@
 
 import base64
 import json
+import resource
 import socket
 import ssl
 import subprocess
@@ -10,8 +11,8 @@ import pytest
 import yaml
 
 from harness.cluster import Cluster
-from harness.manifests import flavor, job, local_queue, queues
-from harness.sandbox import MUSTER, ROOT, Sandbox, muster
+from harness.manifests import flavor, job, local_queue, manifest, queues
+from harness.sandbox import MUSTER, ROOT, Sandbox, configuration, muster
 from harness.waiting import eventually
 
 SECRET = ("secret", "kueue-webhook-server-cert")
@@ -27,6 +28,26 @@ def test_a_dry_run_prints_the_manifests_without_a_cluster():
     assert kinds().count("CustomResourceDefinition") == 12
     assert "Deployment" in kinds()
     assert "Deployment" not in kinds("--advertise=localhost:9443")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig"])
+def test_the_config_map_holds_the_file_as_plain_text(tmp_path, encoding):
+    text = "# Für alle\r\n" + yaml.safe_dump(configuration(namespace="ops"))
+    (tmp_path / "config.yaml").write_bytes(text.encode(encoding))
+    printed = muster("install", "--dry-run", "--config", tmp_path / "config.yaml").stdout
+    [stored] = [each for each in yaml.safe_load_all(printed) if each["kind"] == "ConfigMap"]
+    assert stored["data"]["config.yaml"] == text
+
+
+def test_the_built_in_roles_show_why_a_job_waits(cluster):
+    def may(user, action):
+        return cluster.kubectl("auth", "can-i", *action.split(), f"--as={user}", code=None)
+
+    for role in ("view", "edit", "admin"):
+        cluster.kubectl("create", "rolebinding", role, f"--clusterrole={role}", f"--user={role}")
+        eventually(lambda role=role: may(role, "list workloads"), "yes\n")
+        assert may(role, "list localqueues") == "yes\n"
+        assert may(role, "patch workloads") == "no\n"
 
 
 def test_muster_runs_as_an_account_with_few_rights(cluster):
@@ -177,6 +198,10 @@ def test_uninstall_strands_no_job_and_no_object(own_cluster):
     assert "1 job waits" in uninstall(cluster, code=1)
     assert "--release" in uninstall(cluster, "--purge", code=1)
 
+    cluster.apply(manifest("v1", "ConfigMap", "copy", {"muster.dev/installed": "true"}))
+    assert "default/copy" in uninstall(cluster, "--release", code=1)
+    cluster.delete("configmap", "copy")
+
     uninstall(cluster, "--release")
     assert cluster.started() == {"runs", "waits"}
     kinds = "clusterroles,clusterrolebindings,roles,rolebindings,sa,cm,secrets,services"
@@ -206,12 +231,17 @@ def test_a_handover_leaves_the_queues_as_they_are_for_the_next_controller(own_cl
     install(cluster, "--image=example.com/muster:1")
     template = system.get("deployment", "muster")["spec"]["template"]
     assert template["spec"]["containers"][0]["image"] == "example.com/muster:1"
+    assert template["spec"]["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"] > 0
+    assert "runAsUser" not in template["spec"]["securityContext"]
+    quota = system.get("resourcequota", "muster")["spec"]
+    [scope] = quota["scopeSelector"]["matchExpressions"]
+    assert scope["values"] == [template["spec"]["priorityClassName"]]
     system.apply(
         {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": template["spec"]}
     )
 
     install(cluster, f"--advertise=localhost:{port}")
-    assert system.list("deployments") == []
+    assert system.list("deployments,resourcequotas") == []
     assert system.get("service", "kueue-webhook-service")["spec"]["type"] == "ExternalName"
 
 
@@ -219,9 +249,10 @@ def test_a_person_who_runs_muster_does_not_bypass_the_queue(own_cluster):
     cluster, port = own_cluster, port_of(own_cluster)
     cluster.sandbox.stop("muster")
     flags = (f"--kubeconfig={cluster.sandbox.kubeconfig}", f"--listen=127.0.0.1:{port}")
-    with subprocess.Popen([MUSTER, "run", *flags]) as process:
+    with subprocess.Popen(["prlimit", "--nofile=1024:4096", MUSTER, "run", *flags]) as process:
         try:
             eventually(lambda: "fieldManager" in str(cluster.get(*WEBHOOKS)["webhooks"]))
+            assert resource.prlimit(process.pid, resource.RLIMIT_NOFILE) == (4096, 4096)
             text = json.dumps(job("mine"))
             made = cluster.kubectl("create", "-f-", "-ojsonpath={.spec.suspend}", input=text)
             assert made == "true"
