@@ -284,6 +284,13 @@ FieldErrors overlay(ScalingPolicy& policy, const ClusterAutoscaler& autoscaler) 
   return reading.errors;
 }
 
+Key otherAutoscalerLease(const AutoscalerSettings& settings) {
+  const std::string& text = settings.otherAutoscalerLease;
+  if (text.find('/') == std::string::npos) return {.name = text};
+  auto [ns, name] = splitAt(text, '/');
+  return {std::move(ns), std::move(name)};
+}
+
 std::vector<std::string> deleteMarks(std::string_view apiGroup) {
   std::vector<std::string> marks = {std::string(apiGroup) + "/delete-machine"};
   if (apiGroup == kOpenShiftMachines) {

@@ -125,6 +125,9 @@ GroupPriorities readGroupPriorities(const Json& configMap);
 // contradictory or unsupported.
 FieldErrors overlay(ScalingPolicy& policy, const ClusterAutoscaler& autoscaler);
 
+// Its namespace is empty if any will do.
+Key otherAutoscalerLease(const AutoscalerSettings& settings);
+
 // The annotations that make a Machine the first to go when its group shrinks.
 std::vector<std::string> deleteMarks(std::string_view apiGroup);
 

@@ -20,8 +20,9 @@ PersistentVolume readPersistentVolume(const Json& object) {
 
 PersistentVolumeClaim readPersistentVolumeClaim(const Json& object) {
   PersistentVolumeClaim claim{.metadata = readMetadata(object)};
-  // kube-scheduler goes by this annotation, not by the phase.
-  if (claim.metadata.annotations.contains("pv.kubernetes.io/bind-completed")) {
+  // kube-scheduler goes by this annotation, and by the phase only to refuse a lost claim.
+  if (claim.metadata.annotations.contains("pv.kubernetes.io/bind-completed") &&
+      at(object, "status", "phase") != "Lost") {
     claim.volumeName = asText(at(object, "spec", "volumeName"));
   }
   for (const Json& mode : items(at(object, "spec", "accessModes"))) {

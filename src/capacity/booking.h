@@ -37,6 +37,8 @@ struct Booking {
   Key request;
   std::vector<PodSet> podSets;
   std::vector<Place> places;
+  // When the request was made. An earlier one can have had the same name.
+  Time madeAt;
 };
 
 // How a booking stands in the cluster as it is now.

@@ -8,9 +8,19 @@
 namespace muster::capacity {
 namespace {
 
+bool isSteeredBy(const PodSet& podSet, const api::ClusterPod& pod) {
+  return !podSet.selector.empty() &&
+         std::ranges::includes(pod.view->shape->nodeSelector, podSet.selector);
+}
+
 // A pod that has failed or is going away will be replaced, and its successor needs the room.
-bool hasTakenItsSeat(const api::ClusterPod& pod, const Layout& layout) {
-  if (pod.succeeded) return true;
+bool hasTakenItsSeat(const api::ClusterPod& pod, const Booking& booking, const Layout& layout) {
+  if (pod.succeeded) {
+    // A job that is admitted again keeps the finished pods of its last run.
+    return pod.metadata.creationTimestamp >= booking.madeAt ||
+           std::ranges::any_of(booking.podSets,
+                               [&](const PodSet& set) { return isSteeredBy(set, pod); });
+  }
   return !pod.terminal && !pod.metadata.deletionTimestamp && layout.find(pod.nodeName);
 }
 
@@ -19,11 +29,9 @@ std::size_t partOf(const api::ClusterPod& pod, const Booking& booking, const Gan
                    fit::Catalog& catalog) {
   const fit::Demand& demand = catalog.demandOf(*pod.view);
   const auto likeness = [&](std::size_t i) {
-    const StringMap& selector = booking.podSets[i].selector;
-    const bool steered =
-        !selector.empty() && std::ranges::includes(pod.view->shape->nodeSelector, selector);
     const Part& part = gang.parts[i];
-    return std::tuple(steered, part.filter.demand() == demand, part.unbound > 0,
+    return std::tuple(isSteeredBy(booking.podSets[i], pod), part.filter.demand() == demand,
+                      part.unbound > 0,
                       std::ranges::includes(pod.view->labels, booking.podSets[i].pod->labels));
   };
   std::size_t best = 0;
@@ -67,7 +75,7 @@ Gang gangOf(Layout& layout, const Booking& booking) {
                           !podSet.selector.empty()});
   }
   for (const api::ClusterPod* pod : pods) {
-    if (gang.parts.empty() || !hasTakenItsSeat(*pod, layout)) continue;
+    if (gang.parts.empty() || !hasTakenItsSeat(*pod, booking, layout)) continue;
     Part& part = gang.parts[partOf(*pod, booking, gang, catalog)];
     if (part.unbound == 0) continue;
     --part.unbound;

@@ -89,6 +89,8 @@ struct Inventory {
   Shared<api::Node> nodes;
   // Nodes that are being removed, whether or not they show it yet.
   std::set<std::string, std::less<>> leaving;
+  // Nodes of a group that are still starting, whether or not they show it.
+  std::set<std::string, std::less<>> starting;
   // All of them: bound, pending and finished.
   Shared<api::ClusterPod> pods;
   Shared<api::DaemonSet> daemonSets;

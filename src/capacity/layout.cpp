@@ -28,6 +28,8 @@ Stage stageNow(const api::Node& node, const NodeGroup* group, const Inventory& i
       inventory.leaving.contains(node.metadata.key.name)) {
     return Stage::Leaving;
   }
+  if (group != nullptr && inventory.starting.contains(node.metadata.key.name))
+    return Stage::Starting;
   if (group != nullptr && inventory.now - node.metadata.creationTimestamp < group->provisionTime &&
       !stillLacks(node, group->templateNode.get(), inventory.policy.startupTaints).empty()) {
     return Stage::Starting;

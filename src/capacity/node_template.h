@@ -22,6 +22,8 @@ struct DeclaredNode {
   ResourceList capacity;
   StringMap labels;
   std::vector<api::Taint> taints;
+
+  bool operator==(const DeclaredNode&) const = default;
 };
 
 // `sample` is a member that has started, or a template that was made from one, or null. It knows

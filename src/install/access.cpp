@@ -102,7 +102,7 @@ void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   if (settings.mode != api::AutoscalerMode::Full) return;
   may.allowReading(kDisruptionBudgets.group, {kDisruptionBudgets.plural});
   may.allow({"create"}, "", {"pods/eviction"});
-  may.allow({"get", "list", "watch"}, api::kLeases, {settings.otherAutoscalerLease});
+  may.allow({"get", "list", "watch"}, api::kLeases, {api::otherAutoscalerLease(settings).name});
 }
 
 Manifest controllerRole(const api::Config& config) {

@@ -101,7 +101,7 @@ featureGates: {MultiKueue: false, PartialAdmission: false})");
     std::vector<std::string> names;
     for (const std::string& notice : config.unsupported)
       names.push_back(notice.substr(0, notice.find(' ')));
-    EXPECT_THAT(names, testing::UnorderedElementsAre("autoscaler", "health.healthProbeBindAddress",
+    EXPECT_THAT(names, testing::UnorderedElementsAre("health.healthProbeBindAddress",
                                                      "integrations.frameworks[pod]",
                                                      "featureGates.MultiKueue"));
   }

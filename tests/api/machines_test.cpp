@@ -139,6 +139,7 @@ TEST(AutoscalerSettings, ThatAreWrongNameTheField) {
            {"{policy: {resourceLimits: {cores: {min: 9, max: 8}}}}", "policy.resourceLimits.cores"},
            {"{policy: {scaleDown: {utilizationThreshold: 2}}}",
             "policy.scaleDown.utilizationThreshold"},
+           {"{otherAutoscalerLease: a/b/c}", "otherAutoscalerLease"},
            {"{clusterApi: {kubeconfig: /a}}", "clusterApi.clusterName"},
        }) {
     const auto config = autoscalerConfig(fields);

@@ -63,7 +63,8 @@ struct Fleet : Inventory {
   }
 
   api::Node& edit(const std::string& name) {
-    auto& node = *std::ranges::find(nodes, name, [](auto& each) { return each->metadata.key.name; });
+    auto& node =
+        *std::ranges::find(nodes, name, [](auto& each) { return each->metadata.key.name; });
     const auto copy = std::make_shared<api::Node>(*node);
     node = copy;
     return *copy;
@@ -93,7 +94,8 @@ struct Fleet : Inventory {
   }
 
   void addDaemonSet(std::string_view requests, std::string_view spec = "") {
-    Json object = test::flow(fmt::format("metadata: {{namespace: team, uid: d{}}}", daemonSets.size()));
+    Json object =
+        test::flow(fmt::format("metadata: {{namespace: team, uid: d{}}}", daemonSets.size()));
     ensure(object, "spec", "template") = test::podJson(requests, "", spec);
     daemonSets.push_back(std::make_shared<api::DaemonSet>(api::readDaemonSet(object)));
   }
@@ -126,7 +128,8 @@ inline int machinesIn(const Purchase& purchase) {
 inline std::string bought(const Plan& plan) {
   if (plan.refusal) return plan.refusal->message;
   std::vector<std::string> entries;
-  for (const auto& [name, count] : plan.purchase) entries.push_back(fmt::format("{}={}", name, count));
+  for (const auto& [name, count] : plan.purchase)
+    entries.push_back(fmt::format("{}={}", name, count));
   return fmt::to_string(fmt::join(entries, ","));
 }
 
@@ -134,7 +137,8 @@ inline std::string bought(const Plan& plan) {
 inline std::string placesOf(const Standing& standing) {
   std::vector<std::string> entries;
   for (const Place& place : standing.booking.places) {
-    entries.push_back(fmt::format("{}:{}", place.node.empty() ? "(" + place.group + ")" : place.node,
+    entries.push_back(fmt::format("{}:{}",
+                                  place.node.empty() ? "(" + place.group + ")" : place.node,
                                   fmt::join(place.pods, "+")));
   }
   return fmt::to_string(fmt::join(entries, " "));

@@ -69,7 +69,8 @@ TEST(GangPlan, TheRandomExpanderGoesByItsSeed) {
   fleet.addGroup("large", "cpu=8", 9);
   fleet.addGroup("small", "cpu=2", 9);
   std::set<std::string> choices;
-  for (; fleet.policy.seed < 16; ++fleet.policy.seed) choices.insert(bought(fleet.plan(gang("cpu=1", 1))));
+  for (; fleet.policy.seed < 16; ++fleet.policy.seed)
+    choices.insert(bought(fleet.plan(gang("cpu=1", 1))));
   EXPECT_THAT(choices, ElementsAre("large=1", "small=1"));
 }
 
@@ -92,7 +93,8 @@ TEST(GangPlan, AGangPastALimitBuysNothingAndNamesIt) {
   };
   const Row rows[] = {
       {[](Fleet& f) { f.group("gpu").maxSize = 9; }, Cause::Limit,
-       "pod set 0 lacks room for 1 of its 10 pods: node group gpu would pass its maximum of 9 nodes"},
+       "pod set 0 lacks room for 1 of its 10 pods: node group gpu would pass its maximum of 9 "
+       "nodes"},
       {[](Fleet& f) { f.policy.limits.maxNodesTotal = 10; }, Cause::Limit,
        "limit of 10 nodes (maxNodesTotal)"},
       {[](Fleet& f) { f.policy.limits.cores.max = 40; }, Cause::Limit, "limit of 40 cores"},
@@ -145,7 +147,8 @@ TEST(GangPlan, WhatCannotBeEvaluatedIsRefusedThoughThereIsRoom) {
     const Plan plan = fleet.plan(gang({{podView("cpu=1"), 1}, {podView("cpu=1", "", spec), 1}}));
     ASSERT_TRUE(plan.refusal);
     EXPECT_EQ(plan.refusal->cause, Cause::Unknown);
-    EXPECT_THAT(plan.refusal->message, HasSubstr("cannot tell where pod set 1 would fit: its pod uses"));
+    EXPECT_THAT(plan.refusal->message,
+                HasSubstr("cannot tell where pod set 1 would fit: its pod uses"));
     EXPECT_EQ(plan.refusal->waitingCouldHelp, waitingCouldHelp);
   }
 }
@@ -155,8 +158,9 @@ TEST(GangPlan, ACheckOfCapacityBuysNothingAndSaysWhatIsInTheWay) {
   fleet.addGroup("cpu", "cpu=2", 9);
   fleet.grow("cpu", 3);
   fleet.edit("cpu-1").unschedulable = true;
-  EXPECT_EQ(bought(Board(fleet).book(gang("cpu=1", 5), false)),
-            "pod set 0 lacks room for 1 of its 5 pods: too little cpu on 2 nodes, cordoned on 1 node");
+  EXPECT_EQ(
+      bought(Board(fleet).book(gang("cpu=1", 5), false)),
+      "pod set 0 lacks room for 1 of its 5 pods: too little cpu on 2 nodes, cordoned on 1 node");
 }
 
 TEST(GangPlan, AHugeGangIsRefusedWithoutCountingItsPods) {
@@ -187,13 +191,14 @@ TEST(GangPlan, NewMachinesMeetThePodsConstraints) {
     const char* purchase;
   };
   const Row rows[] = {
-      {"", 9, "a=1"},
+      {"", 10, "a=1"},
       {"nodeSelector: {zone: b}", 9, "b=2"},
       {"nodeSelector: {kubernetes.io/hostname: a1}", 9, "no match for the node selector"},
       {"containers: [{ports: [{hostPort: 80}]}]", 4, "b=2"},
       {podTerm("podAntiAffinity", "a", api::kHostnameLabel), 4, "b=2"},
       {podTerm("podAntiAffinity", "a", "zone"), 3, "c=1"},
-      {podTerm("podAntiAffinity", "a", "zone"), 4, "would not help: pod anti-affinity in node group"},
+      {podTerm("podAntiAffinity", "a", "zone"), 4,
+       "would not help: pod anti-affinity in node group"},
       {podTerm("podAffinity", "a", "zone"), 3, ""},
       {podTerm("podAffinity", "a", "zone"), 7, "b=1"},
       {podTerm("podAffinity", "a", api::kHostnameLabel), 7, "a=1"},
@@ -222,8 +227,9 @@ TEST(GangPlan, AHeadGoesWhereItsWorkersCanFollow) {
   Fleet fleet;
   fleet.addNode("a1", "cpu=2", "zone=a");
   fleet.addNode("b1", "cpu=8,gpu=4", "zone=b");
-  const Plan plan = fleet.plan(gang({{podView("gpu=1", "", podTerm("podAffinity", "head", "zone")), 4},
-                                     {podView("cpu=1", "app=head"), 1}}));
+  const Plan plan =
+      fleet.plan(gang({{podView("gpu=1", "", podTerm("podAffinity", "head", "zone")), 4},
+                       {podView("cpu=1", "app=head"), 1}}));
   EXPECT_EQ(placesOf(plan.standing), "b1:4+1");
   EXPECT_TRUE(fleet.standing(plan.standing.booking).ready());
 }

@@ -4,7 +4,8 @@ namespace muster::capacity {
 namespace {
 
 // Books a gang and orders its machines.
-Booking bookAndOrder(Fleet& fleet, const Booking& booking, const std::vector<Booking>& others = {}) {
+Booking bookAndOrder(Fleet& fleet, const Booking& booking,
+                     const std::vector<Booking>& others = {}) {
   Board board(fleet);
   board.hold(others);
   const Plan plan = board.book(booking);
@@ -115,7 +116,9 @@ TEST(Holding, RoomThatIsLostIsFoundOrBoughtAgain) {
   const Mishap mishaps[] = {
       [](Fleet& f) { f.run("gpu-1", podView("gpu=1")); },
       [](Fleet& f) { f.run("", podView("gpu=1")).nominatedNodeName = "gpu-1"; },
-      [](Fleet& f) { f.run("gpu-1", podView("", "", podTerm("podAntiAffinity", "a", api::kHostnameLabel))); },
+      [](Fleet& f) {
+        f.run("gpu-1", podView("", "", podTerm("podAntiAffinity", "a", api::kHostnameLabel)));
+      },
       [](Fleet& f) { f.edit("gpu-1").unschedulable = true; },
       [](Fleet& f) { f.edit("gpu-1").ready = false; },
       [](Fleet& f) { f.edit("gpu-1").taints = {{kToBeDeletedTaint}}; },
@@ -180,7 +183,7 @@ TEST(Holding, PlacesThatMakeNoSenseHoldNothing) {
   fleet.addGroup("cpu", "cpu=2", 9);
   fleet.grow("cpu", 1);
   Booking booking = gang("cpu=1", 4);
-  booking.places = {{"gone", "", {1}},   {"", "gone", {1}},   {"", "cpu", {-3}},
+  booking.places = {{"gone", "", {1}},     {"", "gone", {1}},  {"", "cpu", {-3}},
                     {"cpu-1", "", {9, 9}}, {"cpu-1", "", {9}}, {"", "cpu", {}}};
   EXPECT_EQ(placesOf(repaired(fleet, booking, 2).standing), "cpu-1:2 (cpu):2");
 }
@@ -213,7 +216,8 @@ TEST(NodeTemplate, DeclaredGpusAreNeverLostUnlessTheyAreSliced) {
   for (const auto& [shown, gpus] : rows) {
     const auto first = *nodeTemplate(declared, test::readyNode("n1", shown).get(), {});
     const auto remembered = *nodeTemplate(declared, first.get(), {});
-    EXPECT_EQ(remembered->allocatable, test::amounts(fmt::format("cpu=4,memory=64Gi,pods=110,{}", gpus)));
+    EXPECT_EQ(remembered->allocatable,
+              test::amounts(fmt::format("cpu=4,memory=64Gi,pods=110,{}", gpus)));
   }
 }
 
@@ -228,7 +232,8 @@ TEST(NodeTemplate, ANodeHasStartedOnceItLacksNothing) {
       {"cpu=1", "", ""},
       {"cpu=1", "status: {conditions: []}", "it is not Ready"},
       {"cpu=1", "spec: {taints: [{key: node.kubernetes.io/not-ready}]}", "it has a startup taint"},
-      {"cpu=1,gpu=0", "metadata: {labels: {cluster-api/accelerator: a}}", "its GPUs are not allocatable"},
+      {"cpu=1,gpu=0", "metadata: {labels: {cluster-api/accelerator: a}}",
+       "its GPUs are not allocatable"},
       {"cpu=1,amd.com/gpu=1", "metadata: {labels: {cluster-api/accelerator: a}}", ""},
   };
   for (const auto& [resources, more, lack] : rows) {

@@ -40,7 +40,8 @@ class Dice {
   Booking gangOf(int podSets, const std::string& name, const std::string& spec = "") {
     std::vector<PodSet> sets;
     sets.reserve(podSets);
-    for (int i = 0; i < podSets; ++i) sets.push_back({podView(pod().text(), "app=a", spec), roll(1, 9)});
+    for (int i = 0; i < podSets; ++i)
+      sets.push_back({podView(pod().text(), "app=a", spec), roll(1, 9)});
     return gang(std::move(sets), name);
   }
 
@@ -82,7 +83,8 @@ TEST(Property, OnePodSetBuysTheFewestMachinesWithinTheLimitsOrIsRightlyRefused) 
       const Size size = dice.machine();
       fleet.addGroup(name, size.text(), dice.roll(0, 5), "cluster-api/accelerator=x");
     }
-    const Limits limits{dice.roll(2, 12), {0, dice.roll(20, 90)}, {}, {{"x", {0, dice.roll(8, 40)}}}};
+    const Limits limits{
+        dice.roll(2, 12), {0, dice.roll(20, 90)}, {}, {{"x", {0, dice.roll(8, 40)}}}};
     fleet.policy.limits = limits;
     const Size pod = dice.pod();
     const int pods = dice.roll(1, 20);
@@ -112,7 +114,8 @@ int firstFitDecreasing(const Size& machine, const Booking& booking) {
   std::vector<Size> bins;
   for (const Size& pod : pods) {
     if (machine.holds(pod) == 0) return 1000;
-    const auto bin = std::ranges::find_if(bins, [&](const Size& left) { return left.holds(pod) > 0; });
+    const auto bin =
+        std::ranges::find_if(bins, [&](const Size& left) { return left.holds(pod) > 0; });
     (bin == bins.end() ? bins.emplace_back(machine) : *bin).take(pod);
   }
   return static_cast<int>(bins.size());
@@ -149,7 +152,8 @@ class Rush {
   int run() {
     for (int i = 0; i < 4; ++i) {
       admit(dice_.gangOf(dice_.roll(1, 2), fmt::format("g{}", i)));
-      for (const NodeGroup& group : fleet_.groups) fleet_.boot(group.name, dice_.roll(0, group.upcoming));
+      for (const NodeGroup& group : fleet_.groups)
+        fleet_.boot(group.name, dice_.roll(0, group.upcoming));
       for (int pods = dice_.roll(0, 6); pods > 0; --pods) bindOne();
     }
     for (const NodeGroup& group : fleet_.groups) fleet_.boot(group.name, group.upcoming);
@@ -192,7 +196,8 @@ class Rush {
       for (std::size_t i = 0; standing.ready() && i < booking.podSets.size(); ++i) {
         if (bound_[{booking.request, i}] == booking.podSets[i].count) continue;
         for (const Place& place : booking.places) {
-          if (place.pods[i] > 0 && freeOn(place.node).holds(sizeOfPod(*booking.podSets[i].pod)) > 0) {
+          if (place.pods[i] > 0 &&
+              freeOn(place.node).holds(sizeOfPod(*booking.podSets[i].pod)) > 0) {
             moves.emplace_back(&booking, i, place.node);
           }
         }

@@ -16,10 +16,11 @@ Fleet shrinkable() {
 }
 
 void addBudget(Fleet& fleet, int allowed, const char* ns = "team") {
-  fleet.budgets.push_back(std::make_shared<api::PodDisruptionBudget>(api::readPodDisruptionBudget(
-      test::flow(fmt::format("metadata: {{namespace: {}, name: pdb}}, status: {{disruptionsAllowed: "
-                             "{}}}, spec: {{selector: {{matchLabels: {{app: a}}}}}}",
-                             ns, allowed)))));
+  fleet.budgets.push_back(
+      std::make_shared<api::PodDisruptionBudget>(api::readPodDisruptionBudget(test::flow(
+          fmt::format("metadata: {{namespace: {}, name: pdb}}, status: {{disruptionsAllowed: "
+                      "{}}}, spec: {{selector: {{matchLabels: {{app: a}}}}}}",
+                      ns, allowed)))));
 }
 
 std::vector<Blocker> blockersOn(const Board& board, const ScaleDownRules& rules = {}) {
@@ -33,10 +34,12 @@ std::vector<Blocker> blockersOn(const Board& board, const ScaleDownRules& rules 
 
 TEST(ScaleDown, APodKeepsItsNodeByTheRulesOfClusterAutoscaler) {
   const auto annotated = [](const char* key, const char* value, const char* more = "") {
-    return fmt::format("metadata: {{annotations: {{cluster-autoscaler.kubernetes.io/{}: '{}'}}, {}}}",
-                       key, value, more);
+    return fmt::format(
+        "metadata: {{annotations: {{cluster-autoscaler.kubernetes.io/{}: '{}'}}, {}}}", key, value,
+        more);
   };
-  const std::string young = "metadata: {namespace: kube-system, creationTimestamp: '1970-01-01T01:30:00Z'";
+  const std::string young =
+      "metadata: {namespace: kube-system, creationTimestamp: '1970-01-01T01:30:00Z'";
   const std::string guarded = "labels: {app: a}";
   const std::string scratch = "spec: {volumes: [{name: v, emptyDir: {}}]}";
   const std::pair<std::string, Blocker> rows[] = {
@@ -48,10 +51,13 @@ TEST(ScaleDown, APodKeepsItsNodeByTheRulesOfClusterAutoscaler) {
       {annotated("safe-to-evict", "true", "ownerReferences: [], labels: {app: a}") + ", " + scratch,
        Blocker::None},
       {"metadata: {ownerReferences: []}", Blocker::NoController},
-      {"metadata: {ownerReferences: [{kind: RayCluster, controller: true}]}", Blocker::NoController},
+      {"metadata: {ownerReferences: [{kind: RayCluster, controller: true}]}",
+       Blocker::NoController},
       {"metadata: {ownerReferences: [], deletionTimestamp: '1970-01-01T02:00:00Z'}", Blocker::None},
-      {"metadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}, " + scratch, Blocker::None},
-      {"metadata: {ownerReferences: [], annotations: {kubernetes.io/config.mirror: m}}", Blocker::None},
+      {"metadata: {ownerReferences: [{kind: DaemonSet, controller: true}]}, " + scratch,
+       Blocker::None},
+      {"metadata: {ownerReferences: [], annotations: {kubernetes.io/config.mirror: m}}",
+       Blocker::None},
       {young + "}", Blocker::SystemPod},
       {young + ", " + guarded + "}", Blocker::None},
       {"metadata: {namespace: kube-system}", Blocker::None},
@@ -70,7 +76,8 @@ TEST(ScaleDown, APodKeepsItsNodeByTheRulesOfClusterAutoscaler) {
     Fleet fleet = shrinkable();
     addBudget(fleet, 0);
     addBudget(fleet, 1, "kube-system");
-    fleet.pods = {std::make_shared<api::ClusterPod>(api::readClusterPod(test::merged(plain, more)))};
+    fleet.pods = {
+        std::make_shared<api::ClusterPod>(api::readClusterPod(test::merged(plain, more)))};
     EXPECT_THAT(blockersOn(Board(fleet)), ElementsAre(blocker)) << more;
   }
 }
@@ -82,7 +89,8 @@ TEST(ScaleDown, ANodeStaysForItsOwnReasons) {
       {[](Fleet& f) { f.run("cpu-1", podView("cpu=4")); }, Blocker::Utilized, "50% of it"},
       {[](Fleet& f) { f.run("cpu-1", podView("memory=48Gi")); }, Blocker::Utilized, "75% of it"},
       {[](Fleet& f) { f.group("cpu").utilizationThreshold = 0; }, Blocker::Utilized, "is 0%"},
-      {[](Fleet& f) { f.group("cpu").rollingOut = true; }, Blocker::RollingOut, "cpu is rolling out"},
+      {[](Fleet& f) { f.group("cpu").rollingOut = true; }, Blocker::RollingOut,
+       "cpu is rolling out"},
       {[](Fleet& f) { f.group("cpu").minSize = 1; }, Blocker::GroupMinimum, "minimum of 1"},
       {[](Fleet& f) { f.policy.limits.cores.min = 4; }, Blocker::None, ""},
       {[](Fleet& f) { f.policy.limits.cores.min = 5; }, Blocker::ClusterMinimum, "5 cores"},
@@ -127,7 +135,8 @@ TEST(ScaleDown, RulesCanOverlookDaemonSetsAndLocalVolumes) {
   const Board board(fleet);
   EXPECT_THAT(blockersOn(board), ElementsAre(Blocker::Utilized));
   const Verdict verdict =
-      judgeNodes(board, {.ignoreDaemonSetsUtilization = true, .skipNodesWithLocalStorage = false}).at(0);
+      judgeNodes(board, {.ignoreDaemonSetsUtilization = true, .skipNodesWithLocalStorage = false})
+          .at(0);
   EXPECT_TRUE(verdict.unneeded());
   EXPECT_EQ(verdict.utilization, 0.25);
   EXPECT_THAT(verdict.evict, ElementsAre(fleet.pods[1]));
@@ -138,7 +147,8 @@ TEST(ScaleDown, BookedNodesStayAndTheirRoomTakesNoEvictedPod) {
   fleet.grow("cpu", 1);
   fleet.run("cpu-1", podView("cpu=1"));
   Board board(fleet);
-  board.hold({Booking{{"team", "gang"}, {{podView("cpu=4"), 3}}, {{"fixed", "", {1}}, {"cpu-2", "cpu", {2}}}}});
+  board.hold({Booking{
+      {"team", "gang"}, {{podView("cpu=4"), 3}}, {{"fixed", "", {1}}, {"cpu-2", "cpu", {2}}}}});
   EXPECT_THAT(blockersOn(board), ElementsAre(Blocker::NoPlaceForPod, Blocker::Booked));
 }
 

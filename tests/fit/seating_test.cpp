@@ -113,7 +113,10 @@ TEST(Seating, AffinityAndSpreadGoByThePodsOfWholeDomains) {
       {"away from another", podTerm(anti, "db", "zone"), db, {0, 0, 2, 1}},
       {"kept away by another", "", podView("", "", podTerm(anti, "a", "zone")), {0, 0, 2, 1}},
       {"own namespace only", podTerm(anti, "db", "zone"), foreignDb, {4, 4, 2, 1}},
-      {"listed namespace", podTerm(anti, "db", kHost, "namespaces: [other]"), foreignDb, {0, 4, 2, 1}},
+      {"listed namespace",
+       podTerm(anti, "db", kHost, "namespaces: [other]"),
+       foreignDb,
+       {0, 4, 2, 1}},
       {"selected namespace",
        podTerm(anti, "db", kHost, "namespaceSelector: {matchLabels: {tier: gold}}"),
        foreignDb,
@@ -123,18 +126,30 @@ TEST(Seating, AffinityAndSpreadGoByThePodsOfWholeDomains) {
        db,
        {4, 4, 2, 1}},
       {"matchLabelKeys", podTerm(anti, "a", kHost, "matchLabelKeys: [rev]"), sibling, {1, 1, 1, 1}},
-      {"mismatchLabelKeys", podTerm(anti, "a", kHost, "mismatchLabelKeys: [rev]"), sibling, {0, 4, 2, 1}},
+      {"mismatchLabelKeys",
+       podTerm(anti, "a", kHost, "mismatchLabelKeys: [rev]"),
+       sibling,
+       {0, 4, 2, 1}},
       {"beside another", podTerm("podAffinity", "db", "zone"), db, {4, 4, 0, 0}},
       {"beside nobody", podTerm("podAffinity", "db", "zone"), sibling, {0, 0, 0, 0}},
       {"beside its own first pod", podTerm("podAffinity", "a", kHost), db, {4, 0, 0, 0}},
       {"the smallest zone sets the pace", spreadOver("zone"), db, {3, 0, 2, 0}},
       {"a wider skew", spreadOver("zone", 3), db, {4, 1, 2, 0}},
       {"running pods count", spreadOver("zone"), sibling, {2, 0, 2, 0}},
-      {"but not of another revision", spreadOver("zone", 1, "matchLabelKeys: [rev]"), sibling, {3, 0, 2, 0}},
-      {"nor of another namespace", spreadOver("zone"), podView("", "app=a", "", "other"), {3, 0, 2, 0}},
+      {"but not of another revision",
+       spreadOver("zone", 1, "matchLabelKeys: [rev]"),
+       sibling,
+       {3, 0, 2, 0}},
+      {"nor of another namespace",
+       spreadOver("zone"),
+       podView("", "app=a", "", "other"),
+       {3, 0, 2, 0}},
       {"too few domains", spreadOver("zone", 1, "minDomains: 3"), db, {1, 0, 1, 0}},
       {"unselected zones do not count", spreadOver("zone") + onlyA, db, {4, 4, 0, 0}},
-      {"unless told to", spreadOver("zone", 1, "nodeAffinityPolicy: Ignore") + onlyA, db, {1, 0, 0, 0}},
+      {"unless told to",
+       spreadOver("zone", 1, "nodeAffinityPolicy: Ignore") + onlyA,
+       db,
+       {1, 0, 0, 0}},
       {"by host", spreadOver(kHost), db, {2, 2, 2, 1}},
   };
   for (const Row& row : rows) {
@@ -157,7 +172,8 @@ TEST(Seating, ASpreadCountsTaintedNodesUnlessToldNotToAndNeverPodsThatAreLeaving
       test::readyNode("b1", "cpu=4", "zone=b", "spec: {taints: [{key: t, effect: NoSchedule}]}"));
   snapshot.addPod(0, {.pod = podView("cpu=1", "app=a"), .terminating = true});
   EXPECT_EQ(seatAll(snapshot, podView("cpu=1", "app=a", spreadOver("zone")))[0], 1);
-  const auto honouring = podView("cpu=1", "app=a", spreadOver("zone", 1, "nodeTaintsPolicy: Honor"));
+  const auto honouring =
+      podView("cpu=1", "app=a", spreadOver("zone", 1, "nodeTaintsPolicy: Honor"));
   EXPECT_EQ(seatAll(snapshot, honouring)[0], 3);
 }
 
@@ -177,6 +193,7 @@ TEST(Seating, AClaimTiesAPodToItsVolumeOrIsReported) {
        {0, 0, 2, 0}},
       {bound + ", spec: {accessModes: [ReadWriteOncePod]}", "", {1, 0, 0, 0}},
       {"", "", {}, "is not bound to a volume"},
+      {bound + ", status: {phase: Lost}", "", {}, "is not bound to a volume"},
       {"metadata: {name: another}", "", {}, "does not exist"},
       {"metadata: {deletionTimestamp: '2026-01-01T00:00:00Z'}", "", {}, "is being deleted"},
   };
@@ -184,7 +201,8 @@ TEST(Seating, AClaimTiesAPodToItsVolumeOrIsReported) {
       podView("cpu=1", "", "volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]");
   for (const Row& row : rows) {
     Snapshot snapshot = zonedNodes();
-    const Json claim = test::flow("metadata: {namespace: team, name: data}, spec: {volumeName: pv}");
+    const Json claim =
+        test::flow("metadata: {namespace: team, name: data}, spec: {volumeName: pv}");
     snapshot.catalog().add(std::make_shared<api::PersistentVolumeClaim>(
         api::readPersistentVolumeClaim(test::merged(claim, row.claim))));
     snapshot.catalog().add(std::make_shared<api::PersistentVolume>(
@@ -228,8 +246,8 @@ TEST(CreatedPod, ItGetsTheDefaultsOfItsNamespaceAndRuntimeClass) {
           "spec: {limits: [{type: Container, defaultRequest: {cpu: 1}, max: {cpu: 3}}]}")));
   const auto kata = std::make_shared<api::RuntimeClass>(api::read<api::RuntimeClass>(
       test::flow("overhead: {podFixed: {cpu: 1}}, scheduling: {nodeSelector: {zone: a}}")));
-  const PodDefaults defaults{{&range, 1},
-                             [&](const std::string& name) { return name == "kata" ? kata : nullptr; }};
+  const PodDefaults defaults{
+      {&range, 1}, [&](const std::string& name) { return name == "kata" ? kata : nullptr; }};
   const auto created = [&](const char* requests, const char* spec) {
     return createdPod(*podView(requests, "", spec), defaults);
   };
@@ -247,9 +265,10 @@ TEST(CreatedPod, ItKeepsAwayFromItsOwnJobThoughTheTemplateLacksTheLabel) {
     snapshot.addPod(0, {podView("", "job-name=other,controller-uid=other")});
     const auto podTemplate = podView(
         "cpu=1", "",
-        fmt::format("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: "
-                    "[{{topologyKey: {}, {}}}]}}}}",
-                    kHost, selection));
+        fmt::format(
+            "affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: "
+            "[{{topologyKey: {}, {}}}]}}}}",
+            kHost, selection));
     EXPECT_THAT(seatAll(snapshot, createdPod(*podTemplate, {}, {}, "own")),
                 testing::ElementsAre(1, 1, 1, 1));
   }

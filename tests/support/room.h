@@ -47,7 +47,8 @@ inline ResourceList amounts(std::string_view list) {
 }
 
 // Ready, with room for 110 pods and 64Gi unless the list says otherwise.
-inline std::shared_ptr<const api::Node> readyNode(const std::string& name, std::string_view resources,
+inline std::shared_ptr<const api::Node> readyNode(const std::string& name,
+                                                  std::string_view resources,
                                                   std::string_view labels = "",
                                                   std::string_view more = "") {
   Json node;
@@ -57,7 +58,8 @@ inline std::shared_ptr<const api::Node> readyNode(const std::string& name, std::
   for (const char* field : {"capacity", "allocatable"}) {
     ensure(node, "status", field) = pairs(fmt::format("pods=110,memory=64Gi,{}", resources));
   }
-  ensure(node, "status", "conditions") = JsonArray{JsonObject{{"type", "Ready"}, {"status", "True"}}};
+  ensure(node, "status", "conditions") =
+      JsonArray{JsonObject{{"type", "Ready"}, {"status", "True"}}};
   return std::make_shared<api::Node>(api::readNode(merged(std::move(node), more)));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/machines.h"
 #include "api/validation/checker.h"
 #include "base/names.h"
 
@@ -44,8 +45,10 @@ void check(const AutoscalerSettings& settings, const Place& place) {
                                    {"drainTime", settings.drainTime}}) {
     place.member(name).require(span > Duration(0), "must be above 0");
   }
+  const Key lease = otherAutoscalerLease(settings);
   place.member("otherAutoscalerLease")
-      .require(isDnsSubdomain(settings.otherAutoscalerLease), "must be the name of a Lease");
+      .require(isDnsSubdomain(lease.name) && (lease.ns.empty() || isDnsLabel(lease.ns)),
+               "must be the NAME or NAMESPACE/NAME of a Lease");
   const ClusterApiSettings& where = settings.clusterApi;
   const Place clusterApi = place.member("clusterApi");
   clusterApi.member("context").require(where.context.empty() || !where.kubeconfig.empty(),

@@ -35,15 +35,27 @@ void noteSetback(Round& round, Group& group, Time ordered) {
        true});
 }
 
+// A later purchase that has arrived whole ends a run of setbacks.
+void noteDelivery(Group& group) {
+  Purchases& record = group.purchases;
+  if (!record.setbackAt || record.boughtAt < record.setbackAt || group.members.empty()) return;
+  const Time newest = group.members.front().machine->metadata.creationTimestamp;
+  if (newest < wholeSeconds(*record.setbackAt) || std::ssize(group.members) != group.replicas ||
+      !std::ranges::all_of(group.members, &Member::started)) {
+    return;
+  }
+  record.setbacks = 0;
+  record.setbackAt.reset();
+}
+
 void noticeSecondWriter(Round& round, Group& group) {
   Purchases& record = group.purchases;
   const int found = group.object->replicas;
   if (record.owed() == 0 || record.replicas == found) return;
   group.events.push_back(
-      {"ReplicasChanged",
-       fmt::format("someone else changed replicas from {} to {} while muster "
-                   "had bought {} here",
-                   record.replicas, found, counted(record.owed(), "machine"))});
+      {"ReplicasChanged", fmt::format("someone else changed replicas from {} to {} while muster "
+                                      "had bought {} here",
+                                      record.replicas, found, counted(record.owed(), "machine"))});
   const int lowered = record.replicas - found;
   if (lowered <= 0) return;
   if (record.unused.count > 0) noteSetback(round, group, round.now);
@@ -158,6 +170,7 @@ void audit(Round& round, Group& group) {
   settleDebts(round, group);
   doomDefective(round, group);
   cancelMissing(round, group);
+  noteDelivery(group);
 }
 
 Trust trustIn(Round& round, const Group& group) {

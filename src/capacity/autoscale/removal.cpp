@@ -116,13 +116,38 @@ void setMark(Round& round, const api::Machine& machine, std::optional<Motive> mo
   round.actions.writes.push_back(std::move(write));
 }
 
-void advance(Round& round, Group& group, Member& member) {
-  if (member.node != nullptr && !member.removal) return closeNode(round, member);
-  if (member.node != nullptr && !drain(round, member)) return;
-  if (!member.mark) return setMark(round, *member.machine, member.leaving);
-  // While the group's controller is still removing machines for someone else, it would take this
-  // one in place of one of those.
-  if (std::ssize(group.members) <= group.object->replicas) drop(round, group, member);
+// The group's controller takes any marked machine for any cut. So all that are marked go in one
+// cut, and marks and cuts take turns.
+void advance(Round& round, Group& group) {
+  std::vector<Member*> due;
+  bool marksSettled = true;
+  for (Member& member : group.members) {
+    if (!member.leaving) {
+      if (member.mark) setMark(round, *member.machine, std::nullopt);
+      marksSettled &= !member.mark;
+    } else if (member.node != nullptr && !member.removal) {
+      closeNode(round, member);
+      marksSettled &= !member.mark;
+    } else if (member.node != nullptr && !drain(round, member)) {
+      marksSettled &= !member.mark;
+    } else if (member.mark) {
+      due.push_back(&member);
+    } else if (group.purchases.removing.empty()) {
+      setMark(round, *member.machine, member.leaving);
+      marksSettled = false;
+    }
+  }
+  // Someone else's cut may be under way too.
+  if (!marksSettled || std::ssize(group.members) > group.object->replicas) return;
+  for (Member* member : due) drop(round, group, *member);
+}
+
+// A Node can outlast its Machine for a moment, and must take no pods then.
+bool hasMachine(const Round& round, const api::Node& node) {
+  return std::ranges::any_of(round.snapshot.machines, [&](const auto& machine) {
+    return machine->nodeName == node.metadata.key.name ||
+           (!node.providerId.empty() && machine->providerId == node.providerId);
+  });
 }
 
 }  // namespace
@@ -151,23 +176,20 @@ void advanceRemovals(Round& round) {
   std::set<const api::Node*> closed;
   for (Group& group : round.groups) {
     for (const Member& member : group.departing) closed.insert(member.node);
-    for (Member& member : group.members) {
+    for (const Member& member : group.members) {
       if (!member.leaving && !member.mark && !member.removal) continue;
       round.stayAlert();
       // The mark comes off before the taint, so that a marked machine never takes pods.
       if (member.leaving || member.mark) closed.insert(member.node);
-      if (member.leaving) {
-        advance(round, group, member);
-      } else if (member.mark) {
-        setMark(round, *member.machine, std::nullopt);
-      }
     }
+    advance(round, group);
   }
   std::set<std::string_view> recorded;
   for (const auto& node : round.snapshot.inventory.nodes) {
     if (!node->metadata.annotations.contains(kRemovalAnnotation)) continue;
     recorded.insert(node->metadata.key.name);
-    if (round.snapshot.allGroupsKnown && !closed.contains(node.get())) reopenNode(round, *node);
+    if (!round.snapshot.allGroupsKnown || closed.contains(node.get())) continue;
+    if (hasMachine(round, *node)) reopenNode(round, *node);
   }
   std::erase_if(round.memory.podsReadAt,
                 [&](const auto& read) { return !recorded.contains(read.first); });

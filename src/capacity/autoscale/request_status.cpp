@@ -22,9 +22,10 @@ constexpr std::size_t kLongestMessage = 8'000;
 
 // Machines on their way out still count against the limits, and groups may be out of sight.
 bool isInFlux(const Round& round) {
-  return !round.snapshot.allGroupsKnown || std::ranges::any_of(round.groups, [](const Group& group) {
-    return group.countLeaving() > 0 || !group.departing.empty();
-  });
+  return !round.snapshot.allGroupsKnown ||
+         std::ranges::any_of(round.groups, [](const Group& group) {
+           return group.countLeaving() > 0 || !group.departing.empty();
+         });
 }
 
 }  // namespace
@@ -53,7 +54,8 @@ void StatusDraft::refused(const Standing& standing, const Refusal& refusal) {
   const bool once = !provisioned_ && lookup(spec.parameters, "noRetry") == "true" &&
                     spec.provisioningClassName == api::provisioning::kCheckCapacityClass;
   const bool hope = refusal.waitingCouldHelp || isInFlux(round_);
-  const Duration patience = hope ? settings_.refusalTime : std::min(settings_.refusalTime, kWatchLag);
+  const Duration patience =
+      hope ? settings_.refusalTime : std::min(settings_.refusalTime, kWatchLag);
   if (once || round_.reached(limit(since(kRefusedSinceDetail) + patience))) {
     return giveUp(standing, kNotFoundReason, refusal.message);
   }

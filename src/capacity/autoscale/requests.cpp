@@ -32,7 +32,9 @@ bool hasEnded(const api::ProvisioningRequestStatus& status) {
 OpenRequest openRequest(const api::ProvisioningRequest& request,
                         const std::map<Key, api::PodViewPtr>& templates) {
   const StringMap& details = request.status.provisioningClassDetails;
-  OpenRequest open{&request, {request.metadata.key}, request.problem};
+  OpenRequest open{&request,
+                   {.request = request.metadata.key, .madeAt = request.metadata.creationTimestamp},
+                   request.problem};
   open.booking.places = readPlaces(details, request.spec.podSets.size());
   const bool planned = !open.booking.places.empty() || isProvisioned(request);
   std::int64_t pods = 0;
@@ -68,11 +70,22 @@ bool hasLabels(const Round& round, const Booking& booking) {
   return true;
 }
 
+// While its machines cannot be seen, a new plan would buy them again.
+bool awaitsItsGroups(Round& round, const OpenRequest& request) {
+  const auto unseen = [&](const Place& place) {
+    return !place.group.empty() && round.group(place.group) == nullptr;
+  };
+  const Time made = request.object->metadata.creationTimestamp;
+  return !round.snapshot.allGroupsKnown && std::ranges::any_of(request.booking.places, unseen) &&
+         !round.reached(made + round.snapshot.settings.provisionTime);
+}
+
 // `held` is absent for a request with no booking yet. `someoneWaits` says that an earlier request
 // keeps part of its room while it cannot get the rest.
 Answer answerOne(Round& round, Board& board, const OpenRequest& request,
                  std::optional<Standing> held, bool& someoneWaits) {
   const api::ProvisioningRequest& object = *request.object;
+  if (awaitsItsGroups(round, request)) return {object.status, {request.booking}};
   StatusDraft draft(round, request);
   if (!request.defect.empty()) {
     draft.cannotPlan();
@@ -99,9 +112,10 @@ Answer answerOne(Round& round, Board& board, const OpenRequest& request,
                  answer.standing.ready() && hasLabels(round, answer.standing.booking));
   }
   answer.status = draft.take();
-  if (yields || hasEnded(answer.status)) board.release(object.metadata.key);
+  answer.releases = yields || hasEnded(answer.status);
+  if (answer.releases) board.release(object.metadata.key);
   if (!hasEnded(answer.status)) return answer;
-  return {.status = std::move(answer.status)};
+  return {.status = std::move(answer.status), .releases = held.has_value()};
 }
 
 // Whether the stored booking already has the machines that the plan buys.
@@ -198,7 +212,9 @@ void carryOut(Round& round, const OpenRequest& request, const Answer& answer) {
               .verb = Write::Verb::PatchStatus,
               .events = turnsBetween(object.status.conditions, answer.status.conditions)};
   const bool completes = answer.standing.ready() && !answer.refusal && !isProvisioned(object);
-  const bool mereProgress = write.events.empty() && onRecord && !completes;
+  const bool startsClock =
+      answer.refusal && !object.status.provisioningClassDetails.contains(kRefusedSinceDetail);
+  const bool mereProgress = write.events.empty() && onRecord && !completes && !startsClock;
   if (mereProgress && !round.reached(seenAt + kProgressInterval)) return;
   ensure(write.body, "status") =
       mergePatchBetween(api::toJson(object.status), api::toJson(answer.status));

@@ -25,6 +25,8 @@ struct Answer {
   Standing standing;
   Purchase purchase;
   std::optional<Refusal> refusal;
+  // It gives up room that it held.
+  bool releases = false;
 };
 
 bool serves(const Round& round, const api::ProvisioningRequest& request);

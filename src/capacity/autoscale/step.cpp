@@ -12,6 +12,7 @@
 #include "capacity/autoscale/stock.h"
 #include "capacity/autoscale/surplus.h"
 #include "capacity/autoscale/survey.h"
+#include "capacity/autoscale/templates.h"
 
 namespace muster::capacity::autoscale {
 namespace {
@@ -24,7 +25,8 @@ void chooseMode(Round& round) {
     round.actions.mode = api::AutoscalerMode::Beside;
     round.warn(subjectOf(api::kLeases, lease->metadata), "AutoscalerFellBack",
                fmt::format("a Cluster Autoscaler holds the Lease {}, so muster works in mode "
-                           "Beside, not Full, until that has stopped",
+                           "Beside, not Full, until that has stopped; if it is no autoscaler of "
+                           "this cluster, set autoscaler.otherAutoscalerLease",
                            lease->metadata.key.text()));
   }
 }
@@ -70,6 +72,13 @@ struct Planning {
            });
   }
 
+  // A request that was refused may fit, in the next step, where another has just made way.
+  bool mayPassRoomOn() const {
+    return std::ranges::any_of(requests, &Answer::releases) &&
+           std::ranges::any_of(requests,
+                               [](const Answer& each) { return each.refusal.has_value(); });
+  }
+
   Board board;
   std::vector<Answer> requests;
   PodsAnswer pods;
@@ -103,7 +112,7 @@ void serveDemand(Round& round) {
   for (std::size_t i = 0; i < open.size(); ++i) carryOut(round, open[i], planning.requests[i]);
   carryOut(round, pending, planning.pods);
   if (!open.empty()) round.stayAlert();
-  chooseSurplus(round, planning.board);
+  if (!planning.mayPassRoomOn()) chooseSurplus(round, planning.board);
 }
 
 }  // namespace
@@ -114,6 +123,7 @@ Actions step(const Snapshot& snapshot, Memory& memory) {
   readPolicy(round);
   indexWork(round);
   surveyGroups(round);
+  learnTemplates(round);
   for (Group& group : round.groups) {
     resumeRemovals(round, group);
     audit(round, group);

@@ -10,6 +10,7 @@
 #include "api/machines.h"
 #include "api/provisioning.h"
 #include "capacity/inventory.h"
+#include "capacity/node_template.h"
 
 // The autoscaler as a function from what the cluster holds to the writes that it wants. All that
 // must outlive a crash is in the cluster; docs/gang-autoscaling.md says where.
@@ -53,9 +54,16 @@ struct Snapshot {
 // What one step leaves for the next. Losing it only restarts waiting times.
 struct Memory {
   struct OfGroup {
-    // The last member that had started, and what the group declared then.
+    // The last member that had started.
     std::shared_ptr<const api::Node> sample;
-    ResourceList declared;
+    DeclaredNode declared;
+    Time declaredAt;
+    // Machines whose nodes were not as declared, since the last one that was.
+    std::set<std::string, std::less<>> contradicting;
+    std::string contradiction;
+    Time contradictedAt;
+    // By new Machine, when its node was first seen Ready with its GPUs.
+    std::map<std::string, Time, std::less<>> upSince;
     // Since when it has fewer Machines than replicas.
     std::optional<Time> shortSince;
   };

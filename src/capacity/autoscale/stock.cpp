@@ -52,6 +52,7 @@ NodeGroup nodeGroupOf(const Round& round, const Group& group, Inventory& invento
     if (member.node == nullptr) continue;
     const std::string& name = member.node->metadata.key.name;
     if (member.leaving) inventory.leaving.insert(name);
+    if (!member.started && !member.overdue) inventory.starting.insert(name);
     if (member.leaving != Motive::Failed) entry.nodes.push_back(name);
   }
   entry.upcoming = std::max(entry.upcoming, 0);

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "capacity/node_template.h"
-
 namespace muster::capacity::autoscale {
 namespace {
 
@@ -184,46 +182,13 @@ void chooseManaged(Round& round) {
   }
   for (Group& group : round.groups) {
     const api::MachineGroup& object = *group.object;
-    const bool annotated = object.metadata.annotations.contains(object.apiGroup + "/cluster-api-autoscaler-node-group-max-size");
+    const bool annotated = object.metadata.annotations.contains(
+        object.apiGroup + "/cluster-api-autoscaler-node-group-max-size");
     const bool bounded = group.maxSize > 0 || (annotated && !object.problem.empty());
     if (!bounded || object.excluded || object.metadata.deletionTimestamp) continue;
     const std::string fault = faultOf(round, group, clusters.size() > 1);
     group.managed = fault.empty();
     if (!group.managed) round.warn(group.subject(), "NotScaled", "it is not scaled: " + fault);
-  }
-}
-
-DeclaredNode declaredBy(const Round& round, const api::MachineGroup& object) {
-  DeclaredNode declared{object.capacity, object.nodeLabels, object.nodeTaints};
-  const auto fallback = round.snapshot.templateCapacity.find(object.metadata.uid);
-  if (fallback != round.snapshot.templateCapacity.end()) {
-    declared.capacity.insert(fallback->second.begin(), fallback->second.end());
-  }
-  return declared;
-}
-
-void learnTemplate(Round& round, Group& group) {
-  const std::vector<std::string>& taints = round.policy.startupTaints;
-  const DeclaredNode declared = declaredBy(round, *group.object);
-  Memory::OfGroup& known = round.memory.groups[group.object->metadata.uid];
-  if (std::exchange(known.declared, declared.capacity) != declared.capacity) known.sample.reset();
-  const auto promised = nodeTemplate(declared, known.sample.get(), taints);
-  bool sampled = false;
-  for (Member& member : group.members) {
-    member.started = member.node != nullptr &&
-                     stillLacks(*member.node, promised ? promised->get() : nullptr, taints).empty();
-    if (!member.started) {
-      member.overdue =
-          round.reached(member.machine->metadata.creationTimestamp + group.provisionTime);
-    } else if (!member.node->unschedulable && !member.removal && !std::exchange(sampled, true)) {
-      known.sample = std::make_shared<const api::Node>(*member.node);
-    }
-  }
-  const auto learned = nodeTemplate(declared, known.sample.get(), taints);
-  if (learned) {
-    group.templateNode = *learned;
-  } else if (group.members.empty()) {
-    round.warn(group.subject(), "NoCapacity", "it cannot grow: " + learned.error().message);
   }
 }
 
@@ -234,14 +199,6 @@ void surveyGroups(Round& round) {
   listMembers(round);
   applyMachineAutoscalers(round);
   chooseManaged(round);
-  std::set<Uid> managed;
-  for (Group& group : round.groups) {
-    if (!group.managed) continue;
-    managed.insert(group.object->metadata.uid);
-    learnTemplate(round, group);
-  }
-  std::erase_if(round.memory.groups,
-                [&](const auto& known) { return !managed.contains(known.first); });
 }
 
 }  // namespace muster::capacity::autoscale

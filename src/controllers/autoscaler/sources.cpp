@@ -20,8 +20,9 @@ Source::Kind customKind(const api::Resource& resource) {
   return {{resource}, true};
 }
 
-Source::Kind namedObjects(const api::Resource& resource, const std::string& name) {
-  return {{resource}, false, {.fieldSelector = "metadata.name=" + name}};
+// Without a namespace, those of that name in all.
+Source::Kind namedObjects(const api::Resource& resource, const Key& key) {
+  return {{resource}, false, {.ns = key.ns, .fieldSelector = "metadata.name=" + key.name}};
 }
 
 StoredTemplate readStoredTemplate(const Json& object) {
@@ -63,10 +64,11 @@ Sources::Sources(Site own, Site clusterApi, const std::function<void()>& wake,
                           wake),
       machineAutoscalers_(own, customKind(api::kMachineAutoscalers), api::readMachineAutoscaler,
                           wake),
-      priorities_(own, namedObjects(api::kConfigMaps, api::GroupPriorities::kName),
+      priorities_(own, namedObjects(api::kConfigMaps, {.name = api::GroupPriorities::kName}),
                   api::readGroupPriorities, wake),
       leases_(own,
-              namedObjects(api::kLeases, context_.config.settings.autoscaler.otherAutoscalerLease),
+              namedObjects(api::kLeases,
+                           api::otherAutoscalerLease(context_.config.settings.autoscaler)),
               readForeignLease, wake,
               [this](auto* before, auto* after) { leaseChanged(before, after); }),
       openShift_(own, api::kOpenShiftMachines, "", wake),
@@ -138,7 +140,8 @@ void Sources::addPriorities(capacity::autoscale::Snapshot& snapshot) const {
 }
 
 Source* Sources::sourceOf(const capacity::autoscale::Subject& subject) const {
-  const auto found = std::ranges::find_if(all_, [&](const Source* source) { return source->holds(subject); });
+  const auto found =
+      std::ranges::find_if(all_, [&](const Source* source) { return source->holds(subject); });
   return found == all_.end() ? nullptr : *found;
 }
 
@@ -184,7 +187,8 @@ void Sources::leaseChanged(const Lease* before, const Lease* after) {
   const bool wasHeld = before != nullptr && before->heldUntil > now;
   if (after == nullptr) leaseHeldUntil_.erase(before->metadata.uid);
   if (renewed) leaseHeldUntil_[after->metadata.uid] = now + after->term;
-  renewed&& wasHeld && after->term > Duration(0) ? nudge_() : wake_();
+  const bool stillHeld = renewed && wasHeld && after->term > Duration(0);
+  stillHeld ? nudge_() : wake_();
 }
 
 }  // namespace muster::controllers::autoscaler

@@ -97,6 +97,10 @@ autoscale::Snapshot ScalingBed::snapshot() {
   fill(snapshot.clusterAutoscalers, "ClusterAutoscaler", api::readClusterAutoscaler);
   fill(snapshot.machineAutoscalers, "MachineAutoscaler", api::readMachineAutoscaler);
   fill(snapshot.priorities, "ConfigMap", api::readGroupPriorities);
+  const auto unreadable = [this](const auto& each) { return each->apiGroup == unreadableApi; };
+  std::erase_if(snapshot.groups, unreadable);
+  std::erase_if(snapshot.machines, unreadable);
+  snapshot.allGroupsKnown = unreadableApi.empty();
   return snapshot;
 }
 

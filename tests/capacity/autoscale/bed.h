@@ -49,6 +49,7 @@ class ScalingBed {
   capacity::autoscale::Memory memory;
   capacity::Shared<capacity::autoscale::ForeignLease> leases;
   bool fresh = true;
+  std::string unreadableApi;
   bool controllerRuns = true;
   bool evictionsWork = true;
   // Such as "MachineSet gpu ScaledUp: bought ...". Notices are among them.

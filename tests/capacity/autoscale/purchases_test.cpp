@@ -128,6 +128,19 @@ TEST(Machines, ThatKeepFailingBackTheGroupOffAndTheRestGoBack) {
   EXPECT_EQ(bed.replicas("gpu"), 2);
 }
 
+TEST(Machines, ThatFailNowAndThenNeverBackTheGroupOff) {
+  ScalingBed bed;
+  bed.add(groupObject("gpu", 0, 0, 10));
+  for (const char* name : {"a", "b", "c", "d"}) {
+    bed.add(requestObject(name, 1));
+    bed.run(1s);
+    failNewMachines(bed, "gpu", 1);
+    bed.bootAll();
+    bed.run(1s);
+    EXPECT_THAT(bed.condition(name), StartsWith("True")) << name;
+  }
+}
+
 TEST(Machines, ThatNeverAppearAreCancelledAndTheRequestEnds) {
   ScalingBed bed;
   bed.addGroup(groupObject("gpu", 1, 0, 10));

@@ -115,6 +115,31 @@ TEST(ScaleDown, RemovesItsMachineEvenIfARaiseCancelsTheCut) {
   EXPECT_THAT(bed.names("Machine"), ElementsAre("gpu-1", "gpu-3"));
 }
 
+TEST(ScaleDown, CutsOnlyOnceItCanCutForEveryMarkedMachine) {
+  ScalingBed bed(AutoscalerMode::Full);
+  bed.addGroup(groupObject("gpu", 2, 0, 10));
+  bed.run(10min + 1s);
+  bed.patch("Machine", "gpu-1",
+            annotated("machine.openshift.io/delete-machine", "muster.dev/unneeded"));
+  bed.addPod(podObject("stopping", "cpu"), "gpu-1");
+  Json stopping;
+  ensure(stopping, "metadata", "deletionTimestamp") = formatTime(bed.now() + 1min);
+  bed.patch("Pod", "stopping", stopping);
+  bed.run(30s);
+  EXPECT_EQ(bed.replicas("gpu"), 2);
+  bed.remove("Pod", "stopping");
+  bed.run();
+  EXPECT_THAT(bed.names("Machine"), IsEmpty());
+  EXPECT_EQ(bed.machinesMade, 2);
+}
+
+TEST(ScaleDown, KeepsANodeClosedThatOutlastsItsMachine) {
+  ScalingBed bed = draining();
+  bed.remove("Machine", "gpu-2");
+  bed.run(1min);
+  EXPECT_TRUE(api::readNode(bed.get("Node", "gpu-2")).unschedulable);
+}
+
 TEST(ScaleDown, WaitsForTheEndOfARollout) {
   ScalingBed bed(AutoscalerMode::Full);
   bed.add(groupObject("gpu", 2, 0, 10,

@@ -156,17 +156,34 @@ TEST(Requests, ThatCompeteAreServedWholeAndInOrder) {
 
 TEST(Requests, ThatBothLoseRoomDoNotWaitForEachOther) {
   ScalingBed bed;
-  bed.addGroup(groupObject("gpu", 2, 0, 4));
-  bed.controllerRuns = false;
-  for (const char* name : {"a", "b"}) bed.add(requestObject(name, 2));
+  bed.add(groupObject("gpu", 0, 0, 6));
+  for (const char* name : {"a", "b"}) bed.add(requestObject(name, 3));
   bed.run();
-  bed.controllerRuns = true;
-  bed.run();
+  for (const char* machine : {"gpu-1", "gpu-2", "gpu-3", "gpu-4", "gpu-5", "gpu-6"}) {
+    bed.boot(machine, false);
+  }
+  bed.run(1s);
   bed.addPod(podObject("thief-1"), "gpu-1");
-  bed.addPod(podObject("thief-2"), "gpu-2");
+  bed.addPod(podObject("thief-2"), "gpu-6");
+  for (const std::string& node : bed.names("Node")) {
+    bed.patch("Node", node, JsonObject{{"status", nodeStatus(true)}});
+  }
+  bed.run(5s);
+  EXPECT_THAT(bed.condition("a"), StartsWith("True"));
+  EXPECT_THAT(bed.condition("b"), StartsWith("False CapacityIsNotFound"));
+  EXPECT_EQ(bed.machinesMade, 6);
+}
+
+TEST(Requests, KeepTheirBookingWhileItsMachineApiCannotBeRead) {
+  ScalingBed bed = threeOnOne();
+  bed.add(groupObject("other", 0, 0, 10, api::machineResources(api::kClusterApi, "MachineSet")[0]));
+  bed.unreadableApi = api::kOpenShiftMachines;
+  bed.run(5min);
+  EXPECT_EQ(bed.replicas("other"), 0);
+  bed.unreadableApi.clear();
   bed.bootAll();
-  bed.run(2min);
-  EXPECT_NE(bed.condition("a").starts_with("True"), bed.condition("b").starts_with("True"));
+  bed.run();
+  EXPECT_THAT(bed.condition("train"), StartsWith("True"));
 }
 
 TEST(Bookings, ShrinkAsTheirPodsBindAndThenEnd) {
@@ -181,6 +198,19 @@ TEST(Bookings, ShrinkAsTheirPodsBindAndThenEnd) {
   EXPECT_THAT(bed.condition("train", "BookingExpired"), StartsWith("True CapacityBookingConsumed"));
   EXPECT_THAT(bed.shielded(), IsEmpty());
   EXPECT_EQ(bed.machinesMade, 4);
+}
+
+TEST(Bookings, DoNotCountThePodsThatFinishedUnderAnEarlierRequestOfTheirName) {
+  ScalingBed bed = provisioned();
+  for (int i = 1; i <= 3; ++i) {
+    bed.addConsumer("train", i, fmt::format("gpu-{}", i));
+    bed.patch("Pod", fmt::format("train-{}", i), json(R"({"status": {"phase": "Succeeded"}})"));
+  }
+  bed.remove(kRequest, "train");
+  bed.run(1h);
+  bed.add(requestObject("train", 3));
+  bed.run();
+  EXPECT_EQ(bed.condition("train"), "False NodesAreStarting: 1 of 3 nodes ready");
 }
 
 TEST(Bookings, ExpireIfTheirPodsDoNotComeAndReturnWhatWasBought) {
