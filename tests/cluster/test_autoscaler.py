@@ -14,14 +14,11 @@ from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
 
 ATOMIC = "best-effort-atomic-scale-up.autoscaling.x-k8s.io"
-CHECK_CAPACITY = "check-capacity.autoscaling.x-k8s.io"
 SHIELD = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 FAST = {"boot-time": "0s"}
 QUICK_SCALE_DOWN = {"enabled": True, "unneededTime": "1s", "delayAfterAdd": "0s"}
-TIMES = {"refusalTime": "2s", "drainTime": "4s", "policy": {"scaleDown": {"enabled": False}}}
-FULL = {"autoscaler": {"mode": "Full", **TIMES}}
 
-pytestmark = pytest.mark.sandbox(machines=True, nodes=0, settings=FULL)
+pytestmark = m.scaling("Full")
 
 
 def gpu_pod(**fields):
@@ -134,6 +131,23 @@ def test_a_plan_uses_free_room_spans_both_apis_and_counts_daemons_taints_and_por
     assert (m.machines_made(cluster, cpu), m.machines_made(cluster, gpu)) == (2, 2)
 
 
+def test_a_spread_gang_with_a_volume_buys_the_fewest_machines_in_the_zones_it_reaches(cluster):
+    shapes = {"a-small": 1, "a-large": 2, "b-large": 2, "c-huge": 8}
+    groups = [
+        m.machine_set(name, gpus=gpus, labels={"zone": name[0]}, simulate=FAST)
+        for name, gpus in shapes.items()
+    ]
+    cluster.apply(groups)
+    m.bind_claim(cluster)
+    rule = {"topologyKey": "zone", "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+    rule["labelSelector"] = {"matchLabels": {"batch.kubernetes.io/job-name": "train"}}
+    volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
+    pod = {"topologySpreadConstraints": [{**rule, "minDomains": 2}], "volumes": [volume]}
+    cluster.apply(m.gang_queues(), m.gang("train", 4, pod=pod))
+    eventually(lambda: sorted(placed(cluster).values()), ["a-large-1"] * 2 + ["b-large-1"] * 2)
+    assert sorted(m.machines(cluster)) == ["a-large-1", "b-large-1"]
+
+
 def test_a_gang_past_a_limit_buys_nothing_names_it_and_gives_its_quota_back(cluster):
     gpu = m.machine_set(size=None, simulate=FAST)
     limits = m.cluster_autoscaler(resourceLimits={"cores": {"min": 0, "max": 20}})
@@ -178,7 +192,7 @@ def test_gangs_never_count_the_same_room_and_a_booking_shrinks_as_its_pods_bind(
     assert "maximum of 2 nodes" in said(cluster, "second", "Failed")
     consume(cluster, "first", (3, gpu_pod()))
     eventually(lambda: len(placed(cluster)), 3)
-    cluster.apply(request("fits", (1, gpu_pod()), provisioning_class=CHECK_CAPACITY))
+    cluster.apply(request("fits", (1, gpu_pod()), provisioning_class=m.CHECK_CAPACITY))
     await_true(cluster, "fits")
     assert m.machines_made(cluster, gpu) == 2
 
@@ -284,7 +298,7 @@ def test_a_deployment_does_not_shrink_while_it_rolls_out(cluster):
     m.simulate(cluster, gpu, boot_time="1h")
     cluster.patch(m.kind_of(gpu), "gpu", {"spec": {"template": {"spec": {"version": "v1.35.0"}}}})
     eventually(lambda: len(m.machines(cluster)), 4)
-    cluster.apply(m.cluster_autoscaler(scaleDown={**QUICK_SCALE_DOWN, "delayAfterFailure": "0s"}))
+    cluster.apply(m.cluster_autoscaler(scaleDown=QUICK_SCALE_DOWN))
     consistently(lambda: m.replicas(cluster, gpu), 2, seconds=4)
     m.simulate(cluster, gpu, boot_time="0s")
     eventually(lambda: m.replicas(cluster, gpu), 0)
@@ -311,10 +325,10 @@ def test_full_falls_back_to_beside_while_a_cluster_autoscaler_holds_its_lease(cl
 
 
 def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
-    with Sandbox(tmp_path / "management", machines=True, nodes=0) as management:
+    with Sandbox(tmp_path / "management", machines=True, nodes=0, replicas=0) as management:
         where = {"kubeconfig": str(management.kubeconfig), "clusterName": "ours"}
         settings = {"autoscaler": {"mode": "Beside", "clusterApi": where}}
-        with Sandbox(tmp_path / "workload", nodes=0, settings=settings) as workload:
+        with Sandbox(tmp_path / "workload", api_only=True, settings=settings) as workload:
             there, here = Cluster(management), Cluster(workload)
             groups = {}
             for name in ("another", "ours"):

@@ -14,13 +14,12 @@ import subprocess
 
 import pytest
 
-import test_autoscaler
 from harness.cluster import condition, is_true, state
+from harness.machines import CHECK_CAPACITY, bind_claim, in_zones, scaling
 from harness.manifests import GPU, manifest
 from harness.waiting import eventually
 
-# The same options share the same sandbox.
-pytestmark = test_autoscaler.pytestmark
+pytestmark = scaling("Full")
 
 SEEDS = int(os.environ.get("MUSTER_FIT_SEEDS", "16"))
 HOST = "kubernetes.io/hostname"
@@ -71,11 +70,6 @@ def term(app, key, **fields):
 
 def affinity(kind, *terms):
     return {"affinity": {kind: {REQUIRED: list(terms)}}}
-
-
-def in_zones(*zones):
-    test = {"key": "zone", "operator": "In", "values": list(zones)}
-    return {"nodeSelectorTerms": [{"matchExpressions": [test]}]}
 
 
 def random_node(dice, name):
@@ -149,24 +143,6 @@ def random_gang_pod(dice, seed, other_namespace):
     return spec | {name: value for name, value in extras.items() if dice.random() < 0.25}
 
 
-def bound_claim(namespace):
-    """The claim "data", on a volume that zones a and b reach."""
-    storage = {"storage": "1Gi"}
-    common = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
-    volume = {
-        "capacity": storage,
-        "hostPath": {"path": "/data"},
-        "nodeAffinity": {"required": in_zones("a", "b")},
-        "claimRef": {"namespace": namespace, "name": "data"},
-    }
-    claim = {"resources": {"requests": storage}, "volumeName": namespace}
-    done = {"pv.kubernetes.io/bind-completed": "yes"}
-    return [
-        manifest("v1", "PersistentVolume", namespace, spec=common | volume),
-        manifest("v1", "PersistentVolumeClaim", "data", annotations=done, spec=common | claim),
-    ]
-
-
 class Trial:
     """One seed's nodes, pods and questions."""
 
@@ -196,7 +172,7 @@ class Trial:
         """muster's final answer."""
         name = f"{self.name}-{template}-{count}"
         spec = {
-            "provisioningClassName": test_autoscaler.CHECK_CAPACITY,
+            "provisioningClassName": CHECK_CAPACITY,
             "podSets": [{"podTemplateRef": {"name": f"{self.name}-{template}"}, "count": count}],
             "parameters": parameters,
         }
@@ -249,13 +225,8 @@ class Trial:
         label = details.get("muster.dev/node-selector-0")
         return size, dict([label.split("=")]) if label else {}
 
-    def is_bound(self, path):
-        """Waits for kube-scheduler's first word on a pod."""
-
-        def verdict():
-            return state(self.api("GET", path), "PodScheduled")[0]
-
-        return eventually(verdict) == "True"
+    def verdict_on(self, path):
+        return state(self.api("GET", path), "PodScheduled")[0]
 
     def run(self):
         self.set_up()
@@ -266,8 +237,9 @@ class Trial:
             spec["nodeSelector"] = spec.get("nodeSelector", {}) | steering
         pods = [self.add_pod(index, self.labels, spec) for index in range(size)]
         story = f"{self.name}: muster has room for {size} of {json.dumps(self.spec)}"
-        assert all(map(self.is_bound, pods)), story
-        assert not self.is_bound(self.add_pod("extra", self.labels, self.spec)), story
+        eventually(lambda: all(self.verdict_on(pod) == "True" for pod in pods) or story, True)
+        extra = self.add_pod("extra", self.labels, self.spec)
+        assert eventually(lambda: self.verdict_on(extra)) == "False", story
         return size
 
     def clean(self):
@@ -279,7 +251,7 @@ class Trial:
 
 def test_a_gang_fits_if_and_only_if_kube_scheduler_binds_it(cluster, api):
     other = cluster.new_namespace({"tier": "gold"})
-    cluster.apply(bound_claim(cluster.namespace))
+    bind_claim(cluster)
     sizes = []
     for seed in range(SEEDS):
         trial = Trial(api, [cluster.namespace, other.namespace], seed)

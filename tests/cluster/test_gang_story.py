@@ -70,10 +70,8 @@ def test_ten_workers_on_room_for_eight_start_together(cluster, mode, api):
     eventually(lambda: is_true(cluster.workload("train"), "Finished"))
     eventually(lambda: cluster.list("provreqs"), [])
 
-    # Beside a Cluster Autoscaler, muster only stops keeping it from the extra machines.
-    left = 8 if mode == "Full" else 10
     eventually(lambda: shielded(cluster), 0)
-    eventually(lambda: (len(machines(cluster)), len(nodes(cluster))), (left, left))
-    assert (replicas(cluster, gpu), machines_made(cluster, gpu)) == (left, 10)
+    eventually(lambda: (len(machines(cluster)), len(nodes(cluster))), (8, 8))
+    assert (replicas(cluster, gpu), machines_made(cluster, gpu)) == (8, 10)
     refused = [each for each in cluster.sandbox.writes() if each["responseStatus"]["code"] == 403]
     assert refused == []

@@ -14,13 +14,16 @@ CAPACITY = "capacity.cluster-autoscaler.kubernetes.io"
 MACHINES = f"machines.{OPENSHIFT},machines.{CLUSTER_API}"
 GROUPS = f"machinesets.{OPENSHIFT},machinedeployments.{CLUSTER_API},machinesets.{CLUSTER_API}"
 GANG = "gang.muster.dev"
+CHECK_CAPACITY = "check-capacity.autoscaling.x-k8s.io"
 # Every group's nodes have this label, with the group's name.
 POOL = "node.cluster.x-k8s.io/pool"
 
 
 def scaling(mode):
     """The marker of a sandbox that autoscales in this mode. Scale-down is off by default."""
-    times = {"refusalTime": "2s", "drainTime": "4s", "policy": {"scaleDown": {"enabled": False}}}
+    # A drain that fails in one test must not pause the next.
+    policy = {"scaleDown": {"enabled": False, "delayAfterFailure": "0s"}}
+    times = {"refusalTime": "2s", "drainTime": "4s", "policy": policy}
     settings = {"autoscaler": {"mode": mode, **times}}
     return pytest.mark.sandbox(machines=True, nodes=0, settings=settings)
 
@@ -166,3 +169,21 @@ def gang(name, pods, *, gpus=1, sleep="infinity", pod=None, **options):
 def check_of(workload):
     """The state of a Workload's first admission check."""
     return workload["status"]["admissionChecks"][0]
+
+
+def in_zones(*zones):
+    test = {"key": "zone", "operator": "In", "values": list(zones)}
+    return {"nodeSelectorTerms": [{"matchExpressions": [test]}]}
+
+
+def bind_claim(cluster):
+    """Makes the claim "data", on a volume that zones a and b reach."""
+    storage = {"storage": "1Gi"}
+    common = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+    reach = {"required": in_zones("a", "b")}
+    volume = {"capacity": storage, "hostPath": {"path": "/data"}, "nodeAffinity": reach}
+    claim = {"resources": {"requests": storage}, "volumeName": cluster.namespace}
+    cluster.apply(manifest("v1", "PersistentVolume", cluster.namespace, spec=common | volume))
+    eventually(lambda: cluster.get("pv", cluster.namespace)["status"]["phase"], "Available")
+    cluster.apply(manifest("v1", "PersistentVolumeClaim", "data", spec=common | claim))
+    eventually(lambda: cluster.get("pvc", "data")["status"]["phase"], "Bound")
