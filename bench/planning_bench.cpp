@@ -61,7 +61,8 @@ Inventory cluster(int idleEvery) {
   std::vector<api::PodViewPtr> services;
   services.reserve(500);
   for (int i = 0; i < 500; ++i) {
-    services.push_back(pod(fmt::format("app-{}", i), fmt::format("cpu: {}m, memory: 1Gi", 500 + i)));
+    services.push_back(
+        pod(fmt::format("app-{}", i), fmt::format("cpu: {}m, memory: 1Gi", 500 + i)));
   }
   const api::PodViewPtr busy = pod("busy", "nvidia.com/gpu: 8");
   for (int i = 0; i < kNodes; ++i) addNode(inventory, i);
@@ -121,15 +122,19 @@ constexpr const char* kOneZone =
     "affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
     "[{topologyKey: zone, labelSelector: {matchLabels: {app: train}}}]}}";
 
-BENCHMARK_CAPTURE(planning, free_room, 4, {workers(1000)});
-BENCHMARK_CAPTURE(planning, half_bought, 10, {workers(1000)});
-BENCHMARK_CAPTURE(planning, spread_and_anti_affinity, 10, {workers(1000, kSpread)});
-BENCHMARK_CAPTURE(planning, affinity_to_one_zone, 10, {workers(1000, kOneZone)});
+BENCHMARK_CAPTURE(planning, free_room, 4, {workers(1000)})->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(planning, half_bought, 10, {workers(1000)})->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(planning, spread_and_anti_affinity, 10, {workers(1000, kSpread)})
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(planning, affinity_to_one_zone, 10, {workers(1000, kOneZone)})
+    ->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(planning, three_pod_sets, 10,
                   {steered(pod("head", "cpu: 16"), 1), workers(799),
-                   steered(pod("eval", "cpu: 4, nvidia.com/gpu: 1"), 200)});
-BENCHMARK_CAPTURE(planning, refused, 10, {steered(pod("train", "nvidia.com/gpu: 9"), 1000)}, false);
-BENCHMARK(scaleDown);
+                   steered(pod("eval", "cpu: 4, nvidia.com/gpu: 1"), 200)})
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(planning, refused, 10, {steered(pod("train", "nvidia.com/gpu: 9"), 1000)}, false)
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK(scaleDown)->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace muster::capacity
