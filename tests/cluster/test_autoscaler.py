@@ -5,8 +5,6 @@ import json
 import signal
 import time
 
-import pytest
-
 from harness import machines as m
 from harness.cluster import Cluster, condition, is_true
 from harness.manifests import GPU, container, manifest
