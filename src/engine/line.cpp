@@ -18,9 +18,7 @@ std::vector<T> splitOffHalf(std::vector<T>& list) {
 
 void Line::Block::summarize() {
   Lanes lowest = requests.front();
-  for (const Lanes& request : requests) {
-    for (std::size_t i = 0; i < kLanes; ++i) lowest[i] = std::min(lowest[i], request[i]);
-  }
+  for (const Lanes& request : requests) lowest = narrower(lowest, request);
   least = lowest;
   priority = slots.front().place.priority;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <boost/container/small_vector.hpp>
@@ -56,6 +57,11 @@ inline bool within(const Lanes& request, const Lanes& room) {
   return (low | high) == 0;
 }
 
+inline Lanes narrower(Lanes a, const Lanes& b) {
+  for (std::size_t i = 0; i < kLanes; ++i) a[i] = std::min(a[i], b[i]);
+  return a;
+}
+
 struct Need;
 
 // The first Workload of each shape, in queue order. They are kept in blocks that know their least
@@ -72,6 +78,10 @@ class Line {
   void erase(const Place& place);
   bool empty() const { return blocks_.empty(); }
   const Slot& front() const { return blocks_.front().slots.front(); }
+  bool mayHaveWithin(const Lanes& room) const {
+    return std::any_of(blocks_.begin(), blocks_.end(),
+                       [&](const Block& block) { return within(block.least, room); });
+  }
 
   // Offers each slot that is within `roomFor(priority)`, until `accept` takes one. A lower priority
   // must have no more room.

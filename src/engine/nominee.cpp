@@ -55,6 +55,13 @@ bool goesFirstOnTie(const Options& options, const Place& a, const Place& b) {
   return options.headsByPriority ? a < b : a.olderThan(b);
 }
 
+bool beats(const Options& options, const Standing& a, const Place& placeA, const Standing& b,
+           const Place& placeB) {
+  if (options.nonBorrowersFirst && a.borrows != b.borrows) return b.borrows;
+  if (a.share != b.share) return a.share < b.share;
+  return goesFirstOnTie(options, placeA, placeB);
+}
+
 // Each cohort sends up the nominee of the child that would have the least if it were admitted.
 class Tournament {
  public:
@@ -71,7 +78,8 @@ class Tournament {
       if (rival == nullptr) continue;
       const Standing standing =
           state_.ledger.standingWith(rival->queue, rival->plan.assignment.usage, child);
-      if (winner != nullptr && !beats(standing, rival->place, best, winner->place)) continue;
+      if (winner != nullptr && !beats(state_.options, standing, rival->place, best, winner->place))
+        continue;
       winner = rival;
       best = standing;
     }
@@ -79,12 +87,6 @@ class Tournament {
   }
 
  private:
-  bool beats(const Standing& a, const Place& placeA, const Standing& b, const Place& placeB) const {
-    if (state_.options.nonBorrowersFirst && a.borrows != b.borrows) return b.borrows;
-    if (a.share != b.share) return a.share < b.share;
-    return goesFirstOnTie(state_.options, placeA, placeB);
-  }
-
   const State& state_;
   Nominee* next_;
   Nominee* end_;
@@ -107,6 +109,40 @@ const Line::Slot& headOf(const State& state, NodeId queue) {
 Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now) {
   return state.queues[queue].strict ? nominateHead(state, queue, now)
                                     : nominateFirstThatActs(state, queue, topShares, now);
+}
+
+void Favourite::consider(const Nominee& nominee) {
+  if (!state_.options.fairSharing() || !nominee.plan.acts()) return;
+  const NodeId cohort = state_.ledger.node(nominee.queue).parent;
+  const Standing standing =
+      state_.ledger.standingWith(nominee.queue, nominee.plan.assignment.usage, nominee.queue);
+  if (cohort == cohort_ && !beats(state_.options, standing, nominee.place, standing_, place_)) {
+    return;
+  }
+  cohort_ = cohort;
+  standing_ = standing;
+  place_ = nominee.place;
+}
+
+bool Favourite::isBeyond(NodeId id, TopShares& topShares) const {
+  const Queue& queue = state_.queues[id];
+  if (cohort_ == kNone || queue.strict || state_.ledger.node(id).parent != cohort_) return false;
+  // Nobody can stand better, so it takes an earlier place to win.
+  const bool byPlace =
+      state_.options.headsByPriority && !standing_.borrows && standing_.share == Share{};
+  const Lanes toMatch = roomToMatch(state_, id, standing_);
+  std::optional<Reach> reach;
+  bool contends = false;
+  for (const auto& [local, line] : queue.lines) {
+    if (!line.mayHaveWithin(toMatch)) continue;
+    if (!reach) reach.emplace(state_, id, topShares);
+    line.search([&](std::int32_t priority) { return narrower((*reach)(priority), toMatch); },
+                [&](const Line::Slot& slot) {
+                  contends |= !byPlace || slot.place < place_;
+                  return true;
+                });
+  }
+  return !contends;
 }
 
 Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees) {

@@ -24,6 +24,22 @@ Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now);
 // The first in line, which in a StrictFIFO queue holds up the rest.
 const Line::Slot& headOf(const State& state, NodeId queue);
 
+// Under fair sharing, the best nominee so far among the queues of one cohort. Planning is what a
+// round spends its time on, and a queue that cannot beat the favourite needs no plan.
+class Favourite {
+ public:
+  explicit Favourite(const State& state) : state_(state) {}
+
+  void consider(const Nominee& nominee);
+  bool isBeyond(NodeId queue, TopShares& topShares) const;
+
+ private:
+  const State& state_;
+  NodeId cohort_ = kNone;
+  Standing standing_;
+  Place place_;
+};
+
 // Who goes first. The nominees are those of one tree, in the order of its queues.
 Nominee& firstOf(const State& state, NodeId root, std::vector<Nominee>& nominees);
 

@@ -1,6 +1,7 @@
 #include "engine/planner.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace muster::engine {
 namespace {
@@ -34,7 +35,17 @@ class Planner {
 
  private:
   Plan planWithout(std::int32_t dropped) {
-    Plan plan = assign(dropped);
+    Plan plan = planInOrder(dropped);
+    if (plan.acts() || need_.parts.size() < 2) return plan;
+    // The first part may have taken the only flavor that a later one fits.
+    for (std::size_t skipped = 1; skipped < need_.parts.front().eligible.size(); ++skipped) {
+      if (Plan free = assignFree(dropped, skipped); free.acts()) return free;
+    }
+    return plan;
+  }
+
+  Plan planInOrder(std::int32_t dropped) {
+    Plan plan = assign(dropped, 0);
     if (need_.parts.size() == 1 || plan.outlook == Outlook::NoFit || plan.outlook == Outlook::Fit) {
       return plan;
     }
@@ -45,20 +56,27 @@ class Planner {
     plan.victims = std::move(whole.victims);
     if (plan.acts() || !expectedVictims) return plan;
     // The scan may have stopped short of flavors that need no victims.
-    onlyFree_ = true;
-    Plan free = assign(dropped);
-    onlyFree_ = false;
+    Plan free = assignFree(dropped, 0);
     return free.acts() ? free : plan;
   }
 
-  Plan assign(std::int32_t dropped) {
+  Plan assignFree(std::int32_t dropped, std::size_t skipped) {
+    onlyFree_ = true;
+    Plan plan = assign(dropped, skipped);
+    onlyFree_ = false;
+    return plan;
+  }
+
+  // The first part passes over `skipped` of its flavors.
+  Plan assign(std::int32_t dropped, std::size_t skipped) {
     Plan plan;
     plan.outlook = Outlook::Fit;
     plan.assignment.dropped = dropped;
     for (const Need::Part& part : need_.parts) {
       Rating best;
       std::uint16_t chosen = 0;
-      for (const std::uint16_t flavor : part.eligible) {
+      for (std::size_t i = std::exchange(skipped, 0); i < part.eligible.size(); ++i) {
+        const std::uint16_t flavor = part.eligible[i];
         Rating rating = rate(plan.assignment.wanted(need_, flavor));
         const bool stop = endsScan(rating);
         if (stop || isBetter(rating, best)) {

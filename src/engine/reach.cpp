@@ -17,7 +17,28 @@ Lanes widest(const Queue& queue, RoomIn roomIn) {
   return lanes;
 }
 
+// How much of the cell's resource the node may borrow before its share passes the limit.
+Amount borrowableUpTo(const Share& limit, const Ledger::Node& node, const Ledger::Cell& cell) {
+  const double lendable = node.lendable[cell.resource];
+  if (lendable == 0 || (limit.infinite && node.weight > 0)) return kUnlimited;
+  constexpr double kRoundingMargin = 1 + 1e-9;
+  const double ratio = limit.infinite ? limit.value : limit.value * node.weight;
+  const double allowance = ratio * lendable / 1000 * kRoundingMargin;
+  return allowance < approximately(kLargestAmount) ? static_cast<std::int64_t>(allowance)
+                                                   : kUnlimited;
+}
+
 }  // namespace
+
+Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival) {
+  const Ledger::Node& node = state.ledger.node(queue);
+  const bool mayBorrow = rival.borrows || !state.options.nonBorrowersFirst;
+  return widest(state.queues[queue], [&](CellId index) {
+    const Ledger::Cell& cell = node.cells[index];
+    return cell.quota - cell.used[Promised] +
+           (mayBorrow ? borrowableUpTo(rival.share, node, cell) : 0);
+  });
+}
 
 Reach::Reach(const State& state, NodeId queue, TopShares& topShares)
     : state_(state), queue_(queue), topShares_(topShares) {
@@ -78,13 +99,7 @@ Amount Reach::fairAllowance(NodeId id, const Ledger::Cell& cell) {
       top = std::max(top, state_.ledger.share(child, Promised));
     }
   }
-  const double lendable = node.lendable[cell.resource];
-  if (lendable == 0 || (top.infinite && node.weight > 0)) return kUnlimited;
-  constexpr double kRoundingMargin = 1 + 1e-9;
-  const double ratio = top.infinite ? top.value : top.value * node.weight;
-  const double allowance = ratio * lendable / 1000 * kRoundingMargin;
-  return allowance < approximately(kLargestAmount) ? static_cast<std::int64_t>(allowance)
-                                                   : kUnlimited;
+  return borrowableUpTo(top, node, cell);
 }
 
 }  // namespace muster::engine

@@ -7,6 +7,9 @@ namespace muster::engine {
 // The highest share among each cohort's children. It holds only while the ledger stands still.
 using TopShares = boost::container::flat_map<NodeId, Share>;
 
+// An upper bound on what a Workload of the queue may request and still stand as well as the rival.
+Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival);
+
 // An upper bound on what a Workload of one queue could get now, from free quota and from victims.
 // It rules out most of a long line without planning for any of it.
 class Reach {

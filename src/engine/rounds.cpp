@@ -51,11 +51,14 @@ class Rounds {
   // Returns whether any of them can act.
   bool gatherNominees() {
     nominees_.clear();
+    Favourite favourite(state_);
     for (Player& player : players_) {
       if (player.hadTurn || player.idleThrough >= step_) continue;
       if (state_.queues[player.queue].lines.empty()) continue;
+      if (favourite.isBeyond(player.queue, topShares_)) continue;
       Nomination nomination = nominate(state_, player.queue, topShares_, now_);
       if (nomination.nominee) {
+        favourite.consider(*nomination.nominee);
         nominees_.push_back(std::move(*nomination.nominee));
       } else {
         player.idleThrough = nomination.untilRelease && withheld_.empty() ? kUntilRelease : step_;

@@ -49,6 +49,17 @@ TEST(Flavors, PodSetsAccumulateAndEachTakesOneFlavorOfEachGroup) {
   EXPECT_EQ(world.reserved("q"), "one/cpu=2 one/pods=1 two/cpu=2 two/pods=2 cards/gpu=1");
 }
 
+TEST(Flavors, TheFirstPodSetLeavesALaterOneTheOnlyFlavorThatItFits) {
+  World world;
+  world.queue("q", "", "one: cpu=4 | two: cpu=2");
+  world.submit("w", "q", "cpu=1");
+  world.edit("w", [](WorkloadEntry& entry) {
+    entry.demand.podSets.push_back({"workers", 4, {}, resources("cpu=1")});
+  });
+  EXPECT_EQ(world.run(), "+w");
+  EXPECT_EQ(world.reserved("q"), "one/cpu=4 two/cpu=1");
+}
+
 TEST(Flavors, AnUncoveredResourceBlocksUnlessItIsZeroOrIgnored) {
   for (const bool ignore : {false, true}) {
     api::Config config = api::defaultConfig();

@@ -138,7 +138,7 @@ struct Judge {
     return best;
   }
 
-  Offer assign(int dropped, bool onlyFree) const {
+  Offer assign(int dropped, bool onlyFree, bool skipFirst = false) const {
     Offer whole{.grade = kFit, .job = job};
     const auto add = [&](const std::vector<std::pair<int, Amounts>>& choices) {
       const Offer part = bestFlavor(choices, whole.placement.usage, onlyFree);
@@ -153,6 +153,7 @@ struct Judge {
       std::vector<std::pair<int, Amounts>> choices;
       if (podSet.onlyFlavor != 1) choices.push_back({0, {cpu * count, gpu * count}});
       if (podSet.onlyFlavor != 0) choices.push_back({1, {0, 0, cpu * count, gpu * count}});
+      if (skipFirst && whole.placement.counts.empty()) choices.erase(choices.begin());
       whole.placement.counts.push_back(count);
       whole.placement.flavors.push_back(add(choices));
       if (licence > 0) add({{0, {0, 0, 0, 0, licence * count}}});
@@ -161,6 +162,13 @@ struct Judge {
   }
 
   Offer offerWithout(int dropped) const {
+    const Offer inOrder = offerInOrder(dropped);
+    if (inOrder.acts()) return inOrder;
+    const Offer shifted = assign(dropped, true, true);
+    return shifted.acts() ? shifted : inOrder;
+  }
+
+  Offer offerInOrder(int dropped) const {
     Offer offer = assign(dropped, false);
     if (offer.grade == kNoFit || offer.grade == kFit) return offer;
     const bool expectedVictims = offer.acts();
