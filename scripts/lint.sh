@@ -27,8 +27,10 @@ lint_cpp() {
   say "clang-format"
   clang-format-19 --dry-run -Werror "${cpp_files[@]}" || failed+=(clang-format)
   say "clang-tidy"
-  # clang cannot read g++'s precompiled headers, so it gets a build folder without them.
-  cmake --preset release -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
+  # clang cannot read g++'s precompiled headers, so it gets a build folder without them. Most of
+  # clang-tidy's time goes to library headers, so it takes each folder as one batch.
+  cmake --preset release -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
+    -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 >/dev/null
   "$python" scripts/tidy.py --build build/lint --cache "$cache_dir/tidy" "${folders[@]}" ||
     failed+=(clang-tidy)
 }
