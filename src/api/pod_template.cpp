@@ -1,8 +1,6 @@
 #include "api/pod_template.h"
 
-#include <mutex>
-#include <unordered_map>
-
+#include "api/shared_pool.h"
 #include "api/tables/tables.h"
 
 namespace muster::api {
@@ -74,32 +72,11 @@ std::uint64_t hashShape(const PodShape& shape) {
   return hasher.value();
 }
 
-// Hands out one copy of each shape in use.
-class ShapePool {
- public:
-  std::shared_ptr<const PodShape> share(PodShape shape) {
-    const std::uint64_t hash = hashShape(shape);
-    const std::lock_guard lock(mutex_);
-    const auto [first, last] = shapes_.equal_range(hash);
-    for (auto entry = first; entry != last; ++entry) {
-      if (auto known = entry->second.lock(); known && *known == shape) return known;
-    }
-    if (shapes_.size() >= sweepAt_) {
-      std::erase_if(shapes_, [](const auto& entry) { return entry.second.expired(); });
-      sweepAt_ = (2 * shapes_.size()) + kFewShapes;
-    }
-    auto shared = std::make_shared<const PodShape>(std::move(shape));
-    shapes_.emplace(hash, shared);
-    return shared;
-  }
-
- private:
-  static constexpr std::size_t kFewShapes = 64;
-
-  std::mutex mutex_;
-  std::unordered_multimap<std::uint64_t, std::weak_ptr<const PodShape>> shapes_;
-  std::size_t sweepAt_ = kFewShapes;
-};
+std::shared_ptr<const PodShape> shareShape(PodShape shape) {
+  thread_local SharedPool<PodShape> pool;
+  const std::uint64_t hash = hashShape(shape);
+  return pool.share(std::move(shape), hash);
+}
 
 constexpr Field kResourcesFields[] = {
     field<&ResourceRequirements::requests>("requests"),
@@ -166,13 +143,12 @@ PodShape readShape(const Json& spec, const Path& path, Reading& reading) {
 }
 
 bool readTemplate(const Json& json, PodTemplate& value, const Path& path, Reading& reading) {
-  static ShapePool pool;
   if (!json.is_object()) reading.fail(path, "must be an object");
   if (const Json& metadata = at(json, "metadata"); !metadata.is_null()) {
     readObject(kTemplateMetadataFields, metadata, &value, path.member("metadata"), reading);
   }
   const Json& spec = at(json, "spec");
-  value.shape = pool.share(readShape(spec, path.member("spec"), reading));
+  value.shape = shareShape(readShape(spec, path.member("spec"), reading));
   value.containersHash = hashContainers(spec);
   for (const Json& gate : items(at(spec, "schedulingGates"))) {
     value.schedulingGates.emplace_back(asText(at(gate, "name")));
