@@ -30,7 +30,7 @@ endfunction()
 foreach(layer base api fit jobs engine lifecycle capacity net kube controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
-foreach(layer promql gpu prometheus)
+foreach(layer promql gpu rules prometheus)
   muster_tests(${layer})
 endforeach()
 

@@ -236,6 +236,10 @@ Result<Config> loadConfig(std::string_view text, std::string_view fileName,
       config.unsupported.push_back(fmt::format("{} is unsupported: {}", field.path, field.reason));
     }
   }
+  // Kueue may be running beside it, and has objects of the same names in its own namespace.
+  if (config.settings.metricsApi.standalone && config.ns == kDefaultNamespace) {
+    config.ns = config.leaderElection.resourceNamespace = "muster-system";
+  }
   return config;
 }
 

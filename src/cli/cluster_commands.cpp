@@ -7,6 +7,7 @@
 
 #include "cli/inputs.h"
 #include "cli/replica.h"
+#include "install/config_edit.h"
 #include "net/log.h"
 
 namespace muster::cli {
@@ -33,9 +34,10 @@ void printProgress(std::string_view line) {
   fmt::print(stderr, "{}\n", line);
 }
 
-Result<> checkInstalled(const kube::ClusterAccess& access) {
+Result<> checkInstalled(const kube::ClusterAccess& access, const api::Config& config) {
   kube::Session session(access);
   if (auto reachable = checkReachable(session); !reachable) return reachable;
+  if (config.settings.metricsApi.standalone) return {};
   if (session.get("/apis/" + api::kWorkloads.apiVersion()).code != 404) return {};
   return Error{fmt::format("muster is not installed in the cluster at {}; run `muster install`",
                            access.server)};
@@ -64,6 +66,14 @@ Outcome installCommand(const ClusterArguments& arguments) {
   if (!file) return badInput(file.error());
   install::Options options{
       .config = file->config, .configText = file->text, .image = arguments.image};
+  options.replaceApiServices = arguments.replaceApiServices;
+  if (!file->rulesPath.empty()) {
+    const auto text =
+        install::withSetting(file->text, "metricsApi", "rulesFile", install::kRulesFile, true);
+    if (!text) return badInput(text.error());
+    options.configText = *text;
+    options.rulesText = file->rulesText;
+  }
   if (!arguments.advertise.empty()) {
     const auto address = install::parseAdvertisedAddress(arguments.advertise);
     if (!address) return badInput(address.error());
@@ -100,11 +110,18 @@ Outcome runCommand(const ClusterArguments& arguments) {
                            ? Address{webhook.host, static_cast<std::uint16_t>(webhook.port)}
                            : parseAddress("--listen", arguments.listen);
   if (!address) return badInput(address.error());
+  MetricsInputs metrics{file->ruleSet};
+  if (const api::PrometheusSettings& given = file->config.settings.prometheus; !given.url.empty()) {
+    auto server = prom::serverOf(given);
+    if (!server) return badInput(server.error());
+    metrics.prometheus = *std::move(server);
+  }
   if (!access) return badInput(access.error());
 
   for (const std::string& line : file->config.unsupported) log::warning("{}", line);
-  const auto installed = checkInstalled(*access);
-  return outcomeOf(installed ? runReplica(*access, file->config, *address) : installed);
+  const auto installed = checkInstalled(*access, file->config);
+  return outcomeOf(installed ? runReplica(*access, file->config, *address, std::move(metrics))
+                             : installed);
 }
 
 }  // namespace muster::cli

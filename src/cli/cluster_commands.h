@@ -16,6 +16,7 @@ struct ClusterArguments {
   std::string advertise;
   std::string image = install::Options().image;
   bool dryRun = false;
+  bool replaceApiServices = false;
 
   install::UninstallOptions uninstall;
 

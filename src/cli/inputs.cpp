@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "base/yaml/utf8.h"
 #include "net/file.h"
@@ -18,7 +20,33 @@ Result<ConfigFile> readConfig(const std::string& path, std::string_view ownNames
   if (!config) return config.error();
   auto plain = yaml::toUtf8(*text);
   if (!plain) return plain.error();
-  return ConfigFile{*std::move(plain), *std::move(config)};
+  ConfigFile file{*std::move(plain), *std::move(config)};
+  const std::string& rulesFile = file.config.settings.metricsApi.rulesFile;
+  Result<std::string> rulesText;
+  if (!rulesFile.empty()) {
+    file.rulesPath = std::filesystem::absolute(path).parent_path() / rulesFile;
+    rulesText = net::readFile(file.rulesPath, kLargestConfig / 2);
+  }
+  if (!rulesText) return Error{"metricsApi.rulesFile: " + rulesText.error().message};
+  if (const auto taken = takeRules(file, *rulesText, file.rulesPath); !taken) {
+    return taken.error();
+  }
+  return file;
+}
+
+Result<> takeRules(ConfigFile& file, std::string_view text, std::string_view name) {
+  auto read = rules::readRules(text, name);
+  if (!read) return read.error();
+  auto plain = yaml::toUtf8(text);
+  if (!plain) return plain.error();
+  file.rulesText = *std::move(plain);
+  file.ruleSet = *std::move(read);
+  using Group = api::MetricsGroup;
+  std::vector<Group>& groups = file.config.settings.metricsApi.groups;
+  if (groups.empty() && file.ruleSet.usage)
+    groups = {Group::Custom, Group::External, Group::Resource};
+  if (file.ruleSet.usage || std::ranges::count(groups, Group::Resource) == 0) return {};
+  return Error{"metricsApi.groups: metrics.k8s.io needs a rulesFile with resourceRules"};
 }
 
 Result<Address> parseAddress(std::string_view flag, std::string_view text) {

@@ -6,6 +6,7 @@
 
 #include "api/config.h"
 #include "base/result.h"
+#include "rules/file.h"
 
 // Reads what flags name.
 namespace muster::cli {
@@ -14,10 +15,17 @@ struct ConfigFile {
   // UTF-8, as a ConfigMap needs, however the file was saved.
   std::string text;
   api::Config config;
+  // The metrics APIs' rules file, if the settings name one. The path is absolute.
+  std::string rulesPath;
+  std::string rulesText;
+  rules::Rules ruleSet;
 };
 
 // An empty path gives the defaults.
 Result<ConfigFile> readConfig(const std::string& path, std::string_view ownNamespace = {});
+
+// Reads the rules into `file`, and settles which groups of the metrics APIs are served.
+Result<> takeRules(ConfigFile& file, std::string_view text, std::string_view name);
 
 struct Address {
   // Without the brackets of an IPv6 address. It may be empty.

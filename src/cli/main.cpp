@@ -8,6 +8,7 @@
 #include <map>
 
 #include "cli/cluster_commands.h"
+#include "cli/doctor/doctor.h"
 #include "cli/output.h"
 #include "cli/sandbox_commands.h"
 
@@ -23,6 +24,7 @@ class CommandLine {
     defineInstall();
     defineUninstall();
     defineRun();
+    defineDoctor();
     defineSandbox();
     defineVersion();
   }
@@ -91,6 +93,8 @@ class CommandLine {
                     "Make no Deployment, and have the API server reach `muster run` here")
         ->type_name("HOST:PORT")
         ->excludes(image);
+    command.add_flag("--replace-api-services", cluster_.replaceApiServices,
+                     "Take the metrics APIs from the server that has them");
     command.add_flag("--dry-run", cluster_.dryRun, "Only print the manifests");
   }
 
@@ -112,6 +116,20 @@ class CommandLine {
     command.add_option("--log-level", cluster_.logLevel, "The least severe lines to log")
         ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
         ->capture_default_str();
+  }
+
+  void defineDoctor() {
+    CLI::App& command = add(root_, "doctor", "Find the broken link between the GPUs and each HPA",
+                            [this] { return doctorCommand(doctor_); });
+    command.add_option("--kubeconfig", doctor_.access.kubeconfig, "As for kubectl")
+        ->type_name("FILE");
+    command.add_option("--context", doctor_.access.context, "As for kubectl");
+    command.add_option("-n,--namespace", doctor_.ns, "Check only this namespace's pods and HPAs");
+    command
+        .add_option("--prometheus-url", doctor_.prometheusUrl,
+                    "Where Prometheus is, seen from here")
+        ->type_name("URL");
+    addOutput(command, doctor_.output);
   }
 
   void defineSandbox() {
@@ -181,6 +199,7 @@ class CommandLine {
   CLI::App root_;
   std::map<const CLI::App*, std::function<Outcome()>> actions_;
   ClusterArguments cluster_;
+  DoctorArguments doctor_;
   SandboxArguments sandbox_;
   std::string versionOutput_ = "table";
 };

@@ -20,7 +20,8 @@ namespace {
 // conversion webhook, so TLS must come first.
 class Replica {
  public:
-  Replica(const kube::ClusterAccess& access, const api::Config& config, Address listen)
+  Replica(const kube::ClusterAccess& access, const api::Config& config, Address listen,
+          MetricsInputs metrics)
       : config_(config),
         listen_(std::move(listen)),
         server_(loop_, access),
@@ -29,12 +30,16 @@ class Replica {
         certificates_(loop_, server_, config,
                       [this](const net::Certificate& certificate) { serve(certificate); }),
         webhooks_(loop_, server_),
+        metricsThread_(access, config.settings, std::move(metrics)),
         serving_(access, loop_) {
+    metricsThread_.addRoutes(router_, serving_.reports(), plane_);
+    endpoints::addMetrics(router_, serving_.reports(), metrics_,
+                          [this] { return metricsThread_.exposition(); });
+    liveness_.addTo(router_);
+    if (!queues()) return;
     endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces());
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
-    endpoints::addMetrics(router_, serving_.reports(), metrics_);
     plane_.setObserver(metrics_);
-    liveness_.addTo(router_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
       webhooks_.setDefaultQueueNamespaces(namespaces);
     });
@@ -45,10 +50,13 @@ class Replica {
     const net::Handle signals = loop_.onSignal({SIGTERM, SIGINT}, [this](int) { shutDown(); });
     certificates_.start([this](const Error& error) { finish(error); });
     loop_.run();
+    metricsThread_.stop();
     return result_;
   }
 
  private:
+  bool queues() const { return !config_.settings.metricsApi.standalone; }
+
   Result<> addClusterApiServer() {
     const api::AutoscalerSettings& settings = config_.settings.autoscaler;
     const api::ClusterApiSettings& where = settings.clusterApi;
@@ -67,8 +75,11 @@ class Replica {
                          router_.handle(std::move(request), std::move(respond));
                        });
     if (!started) return finish(std::move(started));
-    webhooks_.start();
-    plane_.start();
+    metricsThread_.start();
+    if (queues()) {
+      webhooks_.start();
+      plane_.start();
+    }
     if (!config_.leaderElection.leaderElect) return lead();
     serving_.compete(config_.leaderElection, electionCallbacks());
   }
@@ -77,6 +88,7 @@ class Replica {
   kube::ElectionCallbacks electionCallbacks() {
     const auto acquired = [this] { loop_.post([this] { lead(); }); };
     const auto renewed = [this](Instant deadline) {
+      metricsThread_.setWriteDeadline(deadline);
       loop_.post([this, deadline] { plane_.setWriteDeadline(deadline); });
     };
     const auto lost = [this] {
@@ -86,7 +98,9 @@ class Replica {
   }
 
   void lead() {
-    if (!stopping_) plane_.lead();
+    if (stopping_) return;
+    metricsThread_.lead();
+    if (queues()) plane_.lead();
   }
 
   void shutDown() {
@@ -110,6 +124,7 @@ class Replica {
   controllers::Metrics metrics_;
   install::CertificateKeeper certificates_;
   install::WebhookKeeper webhooks_;
+  MetricsThread metricsThread_;
   endpoints::Router router_;
   endpoints::Liveness liveness_{loop_};
   bool stopping_ = false;
@@ -121,8 +136,8 @@ class Replica {
 }  // namespace
 
 Result<> runReplica(const kube::ClusterAccess& access, const api::Config& config,
-                    const Address& listen) {
-  return Replica(access, config, listen).run();
+                    const Address& listen, MetricsInputs metrics) {
+  return Replica(access, config, listen, std::move(metrics)).run();
 }
 
 }  // namespace muster::cli

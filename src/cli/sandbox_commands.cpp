@@ -4,6 +4,7 @@
 
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "install/config_edit.h"
 #include "sandbox/forwarder.h"
 #include "sandbox/kubelets.h"
 #include "sandbox/machines/provider.h"
@@ -53,7 +54,13 @@ Outcome sandboxUp(const sandbox::Folder& folder, const SandboxArguments& argumen
   const auto file = readConfig(arguments.configFile);
   if (!file) return badInput(file.error());
   sandbox::Options options = arguments.options;
-  options.config = file->text;
+  // The sandbox keeps its own copy of the configuration, in another folder.
+  const auto text =
+      file->rulesPath.empty()
+          ? Result<std::string>(file->text)
+          : install::withSetting(file->text, "metricsApi", "rulesFile", file->rulesPath, true);
+  if (!text) return badInput(text.error());
+  options.config = *text;
   options.ns = file->config.ns;
   if (const auto started = sandbox::up(folder, options); !started) return failed(started.error());
 

@@ -2,11 +2,12 @@
 
 namespace muster::endpoints {
 
-void addMetrics(Router& router, Reports& reports, controllers::Metrics& metrics) {
-  const Reports::Take take = [&reports, &metrics] {
-    return [&reports, scrape = metrics.scrape()] {
+void addMetrics(Router& router, Reports& reports, controllers::Metrics& metrics,
+                const std::function<std::string()>& more) {
+  const Reports::Take take = [&reports, &metrics, more] {
+    return [&reports, more, scrape = metrics.scrape()] {
       return net::ServerResponse{200, "text/plain; version=0.0.4; charset=utf-8",
-                                 scrape(reports.responses())};
+                                 scrape(reports.responses()) + more()};
     };
   };
   router.add("/metrics", [&reports, take](const net::ServerRequest& request, net::Respond respond) {

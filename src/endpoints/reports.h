@@ -23,18 +23,17 @@ class Reports {
   Reports(net::EventLoop& stateLoop, kube::DelegatedAuth& auth);
   ~Reports();
 
-  // Both are for the server thread, and answer only a caller who may do this reading.
+  // These three are for the server thread, and answer only a caller who may do this reading.
   void serve(const net::ServerRequest& request, kube::Reading reading, net::Respond respond,
              Take take);
   void serveFixed(const net::ServerRequest& request, kube::Reading reading, net::Respond respond,
                   net::ServerResponse answer);
+  void guard(const net::ServerRequest& request, kube::Reading reading, net::Respond respond,
+             std::function<void(net::Respond)> allowed);
   // How many answers had each status. Safe on any thread.
   std::map<int, std::uint64_t> responses() const;
 
  private:
-  void guard(const net::ServerRequest& request, kube::Reading reading, net::Respond respond,
-             std::function<void(net::Respond)> allowed);
-
   net::EventLoop& stateLoop_;
   kube::DelegatedAuth& auth_;
   std::atomic<int> underWay_ = 0;

@@ -85,10 +85,10 @@ std::string queryOver(const Question& question, const std::vector<promql::Matche
     for (const std::string_view& source : sources) {
       // Memory is fullest when the least is free.
       const bool lowest = source == kNvidiaFree && question.metric == kMemoryUtilization;
-      terms.push_back(tagged(fmt::format("{}_over_time({}[{}])", lowest ? "min" : "max",
-                                         selector({&source, 1}),
-                                         promql::durationText(question.peakOver)),
-                             source));
+      terms.push_back(
+          tagged(fmt::format("{}_over_time({}[{}])", lowest ? "min" : "max", selector({&source, 1}),
+                             promql::durationText(question.peakOver)),
+                 source));
     }
   }
   return fmt::to_string(fmt::join(terms, " or "));
@@ -221,7 +221,8 @@ std::vector<Reading> readingsOf(std::string_view metric, std::span<const promql:
     const std::string_view timeSlice = lookup(sample.labels, "vgpu");
     Reported& reported = devices[deviceOf(sample.labels)][podOf(sample.labels)];
     reported.shared = reported.shared || !timeSlice.empty();
-    const std::string_view lane = timeSlice.empty() ? lookup(sample.labels, "xcc_index") : timeSlice;
+    const std::string_view lane =
+        timeSlice.empty() ? lookup(sample.labels, "xcc_index") : timeSlice;
     double& value = reported.lanes[*source].try_emplace(lane, sample.value).first->second;
     value = std::max(value, sample.value);
   }
@@ -256,8 +257,8 @@ std::optional<double> combine(std::string_view metric, std::span<const Reading> 
     highest = std::max(highest.value_or(value), value);
   }
   if (mentions(metric, {"TEMP", "temperature", "XID"})) return highest;
-  const bool mean = mentions(metric, {"UTIL", "ACTIVE", "OCCUPANCY", "CLOCK", "PERCENT", "utilization",
-                                      "activity", "busy", "clock", "health"});
+  const bool mean = mentions(metric, {"UTIL", "ACTIVE", "OCCUPANCY", "CLOCK", "PERCENT",
+                                      "utilization", "activity", "busy", "clock", "health"});
   return mean ? sum / static_cast<double>(devices.size()) : sum;
 }
 

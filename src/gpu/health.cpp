@@ -60,9 +60,10 @@ std::string healthQuery(Duration xidWindow) {
       tagged(fmt::format("{} > 0", kXidSeries), kXidNow),
       tagged(fmt::format("max_over_time({}[{}]) > 0", kXidSeries, window), kXidPeak),
       tagged(fmt::format("last_over_time({}[10m] offset {}) > 0", kXidSeries, window), kXidBefore),
-      tagged(fmt::format(R"(count by ({}) ({{__name__=~"{}|DCGM_FI_DEV_FB_USED|(.+_)?gpu_health"}}))",
-                         fmt::join(kHostLabels, ","), kXidSeries),
-             kReporting)};
+      tagged(
+          fmt::format(R"(count by ({}) ({{__name__=~"{}|DCGM_FI_DEV_FB_USED|(.+_)?gpu_health"}}))",
+                      fmt::join(kHostLabels, ","), kXidSeries),
+          kReporting)};
   for (const Symptom& symptom : kSymptoms) terms.push_back(tagged(symptom.query, symptom.tag));
   return fmt::to_string(fmt::join(terms, " or "));
 }
@@ -70,7 +71,8 @@ std::string healthQuery(Duration xidWindow) {
 Health healthOf(std::span<const promql::Sample> samples, const api::GpuHealthSettings& settings) {
   std::set<std::pair<Device, double>> oldXids;
   for (const promql::Sample& sample : samples) {
-    if (lookup(sample.labels, kTagLabel) == kXidBefore) oldXids.emplace(cardOf(sample), sample.value);
+    if (lookup(sample.labels, kTagLabel) == kXidBefore)
+      oldXids.emplace(cardOf(sample), sample.value);
   }
   Health health;
   std::map<std::pair<Device, std::string>, const char*> reasons;
@@ -122,7 +124,8 @@ std::optional<api::Condition> judgeNode(const api::Conditions& conditions,
     return api::Condition{kHealthyCondition, "False", reason,
                           fmt::to_string(fmt::join(messages, "; "))};
   }
-  if (vouchedFor) return api::Condition{kHealthyCondition, "True", "NoFaults", "No GPU reports a fault"};
+  if (vouchedFor)
+    return api::Condition{kHealthyCondition, "True", "NoFaults", "No GPU reports a fault"};
   if (api::findCondition(conditions, kHealthyCondition) == nullptr) return std::nullopt;
   return api::Condition{kHealthyCondition, "Unknown", "NoMetrics",
                         "Prometheus has no current series of this node's GPUs"};

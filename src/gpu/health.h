@@ -11,8 +11,8 @@
 #include "gpu/series.h"
 #include "promql/sample.h"
 
-// Tells sick GPUs from their exporter's series: send healthQuery() to Prometheus, hand the answer to
-// healthOf(), and judge each node.
+// Tells sick GPUs from their exporter's series: send healthQuery() to Prometheus, hand the answer
+// to healthOf(), and judge each node.
 namespace muster::gpu {
 
 // The Node condition that muster publishes.

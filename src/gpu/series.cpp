@@ -39,8 +39,8 @@ Device deviceOf(const StringMap& labels) {
                 .model = firstLabel(labels, std::array{"modelName", "card_model"})};
   if (device.slice == "NA") device.slice.clear();
   if (device.card.empty()) {
-    device.card = fmt::format("{}/{}", device.host.empty() ? lookup(labels, "instance") : device.host,
-                              device.index);
+    device.card = fmt::format(
+        "{}/{}", device.host.empty() ? lookup(labels, "instance") : device.host, device.index);
   }
   return device;
 }

@@ -1,5 +1,6 @@
 #include "api/kinds.h"
 #include "api/machines.h"
+#include "api/metrics_groups.h"
 #include "api/provisioning.h"
 #include "api/well_known.h"
 #include "install/objects.h"
@@ -105,11 +106,24 @@ void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   may.allow({"get", "list", "watch"}, api::kLeases, {api::otherAutoscalerLease(settings).name});
 }
 
+void allowMeasuring(Permissions& may, const api::Settings& settings) {
+  if (api::judgesGpuHealth(settings.gpuHealth, settings.prometheus)) {
+    may.allowReading("", {"nodes"});
+    may.allow({"patch"}, "", {"nodes/status"});
+  }
+  if (!settings.metricsApi.enabled) return;
+  may.allowReading("", {"namespaces", "nodes", "pods", "services"});
+  may.allow({"list"}, api::kJobs);
+}
+
 Manifest controllerRole(const api::Config& config) {
   Permissions may;
-  allowQueueing(may, config);
-  allowProvisioning(may);
-  allowScaling(may, config.settings.autoscaler);
+  if (!config.settings.metricsApi.standalone) {
+    allowQueueing(may, config);
+    allowProvisioning(may);
+    allowScaling(may, config.settings.autoscaler);
+  }
+  allowMeasuring(may, config.settings);
   for (const TrustHolder& holder : trustHolders(config)) {
     if (config.internalCertManagement.enable || holder.resource == kWebhookConfigurations) {
       may.allow({"get", "patch"}, holder.resource, {holder.name});
@@ -152,6 +166,17 @@ Manifest bindingFor(const Manifest& role, const api::Config& config) {
       .push_back(JsonObject{
           {"kind", kServiceAccounts.kind}, {"name", kServiceAccount}, {"namespace", config.ns}});
   return makeManifest(key.ns.empty() ? kClusterRoleBindings : kRoleBindings, key, std::move(body));
+}
+
+// Whoever may view a namespace may read its metrics, as `kubectl top` needs.
+Manifest metricsViewerRole(const api::MetricsApiSettings& settings) {
+  Permissions may;
+  for (const api::MetricsGroup group : api::servedGroups(settings)) {
+    may.allow({"get", "list"}, api::nameOf(group), {"*"});
+  }
+  Manifest role = may.role({"", "muster-metrics-viewer"});
+  ensure(role.object, "metadata", "labels", "rbac.authorization.k8s.io/aggregate-to-view") = "true";
+  return role;
 }
 
 Permissions userPermissions(const api::Config& config) {
@@ -199,6 +224,9 @@ std::vector<Manifest> accessManifests(const api::Config& config) {
     all.push_back(role);
     all.push_back(bindingFor(role, config));
   }
+  const api::MetricsApiSettings& metrics = config.settings.metricsApi;
+  if (metrics.enabled) all.push_back(metricsViewerRole(metrics));
+  if (metrics.standalone) return all;
   all.push_back(administratorPermissions(config).role({"", "kueue-batch-admin-role"}));
   all.push_back(userPermissions(config).role({"", "kueue-batch-user-role"}));
   all.push_back(viewerRole());

@@ -108,7 +108,8 @@ void CertificateKeeper::restoreSecret() {
          .fieldManager = kInstallManager},
         [this, failed](const kube::Reply& reply) { return reply.ok() ? look() : failed(reply); });
   };
-  next_ = server_.send({.resource = kWebhookConfigurations, .key = {"", kName}}, create);
+  const TrustHolder sign = trustHolders(config_).front();
+  next_ = server_.send({.resource = sign.resource, .key = {"", sign.name}}, create);
 }
 
 void CertificateKeeper::publish(std::size_t target) {
@@ -123,7 +124,7 @@ void CertificateKeeper::publish(std::size_t target) {
   mender_.mend(
       holder.resource, {"", holder.name},
       [this](Json& object) -> Result<> {
-        setCaBundle(object, bundle_);
+        if (!leadsElsewhere(object, config_)) setCaBundle(object, bundle_);
         return {};
       },
       [this, target, holder](const kube::Reply& reply) {

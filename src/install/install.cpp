@@ -1,5 +1,7 @@
 #include "install/install.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "install/installer.h"
@@ -20,6 +22,36 @@ Result<> refuseBesideKueue(Installer& installer) {
       "Kueue is installed, and only one of the two can own the queues. Delete its Deployment, its "
       "Services, its APIServices and its two webhook configurations, keep its CRDs, and run this "
       "again"};
+}
+
+// Its CRDs would go on calling for conversions that are no longer served.
+Result<> refuseToDropQueueing(Installer& installer) {
+  const auto found = installer.get(kWebhookConfigurations, {"", kName});
+  if (!found) return found.error();
+  if (found->is_null()) return {};
+  return Error{"muster is installed with queueing; run `muster uninstall` before going standalone"};
+}
+
+// A group and version has only one APIService, so taking it cuts off the server that has it.
+Result<> claimMetricsApis(Installer& installer, const Options& options,
+                          const std::vector<Manifest>& wanted) {
+  for (const Manifest& manifest : wanted) {
+    const Key key = keyOf(manifest.object);
+    if (manifest.resource != kApiServices || !key.name.ends_with(".metrics.k8s.io")) continue;
+    const auto stored = installer.get(kApiServices, key);
+    if (!stored) return stored.error();
+    if (!leadsElsewhere(*stored, options.config)) continue;
+    if (!options.replaceApiServices) {
+      return Error{fmt::format(
+          "the APIService {} leads to the Service {}/{}. Leave its group out of metricsApi.groups, "
+          "or take it with --replace-api-services",
+          key.name, asText(at(*stored, "spec", "service", "namespace")),
+          asText(at(*stored, "spec", "service", "name")))};
+    }
+    // An apply would keep its insecureSkipTLSVerify, and the labels of whoever installed it.
+    if (auto removed = installer.remove(kApiServices, key); !removed) return removed;
+  }
+  return {};
 }
 
 // Returns the bundle.
@@ -69,9 +101,12 @@ Result<> awaitKinds(Installer& installer, const std::vector<Manifest>& installed
 
 Result<> install(kube::Session& session, const Options& options, const Progress& progress) {
   Installer installer(session, progress);
-  if (auto alone = refuseBesideKueue(installer); !alone) return alone;
+  const bool standalone = options.config.settings.metricsApi.standalone;
+  auto allowed = standalone ? refuseToDropQueueing(installer) : refuseBesideKueue(installer);
+  if (!allowed) return allowed;
 
   std::vector<Manifest> wanted = manifests(options);
+  if (auto claimed = claimMetricsApis(installer, options, wanted); !claimed) return claimed;
   std::string bundle;
   for (Manifest& manifest : wanted) {
     if (!bundle.empty()) setCaBundle(manifest.object, bundle);

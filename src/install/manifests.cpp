@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "api/kinds.h"
+#include "api/metrics_groups.h"
 #include "api/well_known.h"
 #include "base/names.h"
 #include "base/yaml.h"
@@ -39,7 +40,11 @@ struct AggregatedApi {
 // break discovery and hold up the deletion of namespaces.
 std::vector<AggregatedApi> aggregatedApis(const api::Config& config) {
   std::vector<AggregatedApi> served;
-  if (!config.gate("VisibilityOnDemand")) return served;
+  for (const api::MetricsGroup group : api::servedGroups(config.settings.metricsApi)) {
+    for (const std::string& version : api::versionsOf(group))
+      served.push_back({api::nameOf(group), version});
+  }
+  if (config.settings.metricsApi.standalone || !config.gate("VisibilityOnDemand")) return served;
   for (const char* version : api::visibility::kVersions) {
     served.push_back({api::visibility::kGroup, version});
   }
@@ -86,10 +91,13 @@ std::vector<Manifest> manifests(const Options& options) {
     all.push_back(namespaceManifest(config.leaderElection.resourceNamespace));
   }
   if (config.internalCertManagement.enable) all.push_back(emptySecret(config));
-  for (const api::Kind& kind : api::kinds()) all.push_back(crdManifest(kind, options));
-  for (Manifest& manifest : sharedKindManifests(config)) all.push_back(std::move(manifest));
+  const bool queues = !config.settings.metricsApi.standalone;
+  if (queues) {
+    for (const api::Kind& kind : api::kinds()) all.push_back(crdManifest(kind, options));
+    for (Manifest& manifest : sharedKindManifests(config)) all.push_back(std::move(manifest));
+  }
   for (Manifest& manifest : accessManifests(config)) all.push_back(std::move(manifest));
-  all.push_back(webhookConfiguration(options));
+  if (queues) all.push_back(webhookConfiguration(options));
   for (const AggregatedApi& served : aggregatedApis(config)) {
     all.push_back(apiServiceManifest(served, options));
   }
@@ -112,6 +120,7 @@ std::vector<TrustHolder> trustHolders(const api::Config& config) {
   for (const api::Kind& kind : api::kinds()) {
     if (kind.needsConversion) holders.push_back({api::kCustomResourceDefinitions, kind.crdName()});
   }
+  if (config.settings.metricsApi.standalone) holders.clear();
   for (const AggregatedApi& served : aggregatedApis(config)) {
     holders.push_back({kApiServices, served.name()});
   }

@@ -16,6 +16,9 @@ namespace muster::install {
 
 using api::kServiceAccount;
 
+// In the ConfigMap, beside the configuration.
+inline constexpr const char* kRulesFile = "rules.yaml";
+
 struct Address {
   std::string host;
   std::uint16_t port = 0;
@@ -31,6 +34,10 @@ struct Options {
   // Where the API server reaches a muster outside the cluster. With it there is no Deployment.
   std::optional<Address> advertise;
   std::string image = "muster:latest";
+  // The metrics APIs' rules, which `configText` then names as kRulesFile.
+  std::optional<std::string> rulesText;
+  // Takes the metrics APIs from another server, such as metrics-server or KEDA.
+  bool replaceApiServices = false;
 };
 
 struct Manifest {

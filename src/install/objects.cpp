@@ -44,6 +44,13 @@ Manifest emptySecret(const api::Config& config) {
   return makeManifest(api::kSecrets, secretKey(config));
 }
 
+bool leadsElsewhere(const Json& object, const api::Config& config) {
+  const Json& service = at(object, "spec", "service");
+  return asText(at(object, "kind")) == kApiServices.kind && service.is_object() &&
+         (asText(at(service, "namespace")) != config.ns ||
+          asText(at(service, "name")) != config.internalCertManagement.webhookServiceName);
+}
+
 void setCaBundle(Json& object, std::string_view pem) {
   const std::string bundle = encodeBase64(pem);
   if (asText(at(object, "kind")) == kApiServices.kind) ensure(object, "spec", "caBundle") = bundle;

@@ -59,6 +59,8 @@ struct TrustHolder {
   std::string name;
 };
 std::vector<TrustHolder> trustHolders(const api::Config& config);
+// Whether it is an APIService that leads to some other server than muster.
+bool leadsElsewhere(const Json& object, const api::Config& config);
 // Leaves an object of any other kind alone.
 void setCaBundle(Json& object, std::string_view pem);
 

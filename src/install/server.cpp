@@ -96,12 +96,23 @@ void mountClusterApiAccess(const api::AutoscalerSettings& settings, Json& pod, J
   ensure(pod, "spec", "volumes").as_array().push_back(std::move(volume));
 }
 
+void mountPrometheusAccess(const api::PrometheusSettings& settings, Json& pod, Json& container) {
+  if (settings.secretName.empty()) return;
+  const JsonObject mount{
+      {"name", "prometheus"}, {"mountPath", "/etc/muster-prometheus"}, {"readOnly", true}};
+  ensure(container, "volumeMounts").as_array().push_back(mount);
+  Json volume = JsonObject{{"name", "prometheus"}};
+  ensure(volume, "secret", "secretName") = settings.secretName;
+  ensure(pod, "spec", "volumes").as_array().push_back(std::move(volume));
+}
+
 Json deploymentBody(const Options& options) {
   const api::Config& config = options.config;
   Json body = fixedYaml(kDeploymentYaml);
   Json& pod = ensure(body, "spec", "template");
   // muster reads its file once, so a new one must replace the pods.
-  ensure(pod, "metadata", "annotations", "muster.dev/config-hash") = sha256Hex(options.configText);
+  ensure(pod, "metadata", "annotations", "muster.dev/config-hash") =
+      sha256Hex(options.configText + options.rulesText.value_or(""));
   ensure(pod, "spec", "serviceAccountName") = kServiceAccount;
   if (!config.leaderElection.leaderElect) {
     // With no Lease, two at once would both admit.
@@ -112,6 +123,7 @@ Json deploymentBody(const Options& options) {
   ensure(container, "image") = options.image;
   ensure(ensure(container, "ports").as_array().front(), "containerPort") = config.webhook.port;
   mountClusterApiAccess(config.settings.autoscaler, pod, container);
+  mountPrometheusAccess(config.settings.prometheus, pod, container);
   if (config.internalCertManagement.enable) return body;
 
   ensure(container, "volumeMounts")
@@ -137,6 +149,7 @@ std::vector<Manifest> serverManifests(const Options& options) {
   const std::string& ns = options.config.ns;
   Json file;
   ensure(file, "data", kConfigFile) = options.configText;
+  if (options.rulesText) ensure(file, "data", kRulesFile) = *options.rulesText;
   std::vector<Manifest> all = {
       makeManifest(api::kConfigMaps, {ns, kName}, std::move(file)),
       makeManifest(kServices, {ns, options.config.internalCertManagement.webhookServiceName},

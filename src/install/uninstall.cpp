@@ -32,6 +32,11 @@ class Uninstall {
       if (!options_.purge) return removeAll();
       if (auto absent = refuseForeignKinds(); !absent) return absent;
     }
+    // The queues, if there are any, are another controller's.
+    if (config_.settings.metricsApi.standalone) {
+      auto removed = removeAll();
+      return removed ? removeRecords() : removed;
+    }
     for (const auto step :
          {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
           &Uninstall::stopConversion, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,

@@ -144,7 +144,7 @@ Json accessReviewSpec(const User& user, const Reading& reading) {
   if (reading.resource.empty()) {
     ensure(spec, "nonResourceAttributes") = JsonObject{{"verb", "get"}, {"path", reading.path}};
   } else {
-    ensure(spec, "resourceAttributes") = JsonObject{{"verb", "get"},
+    ensure(spec, "resourceAttributes") = JsonObject{{"verb", reading.verb},
                                                     {"group", reading.group},
                                                     {"version", reading.version},
                                                     {"resource", reading.resource},
@@ -159,11 +159,12 @@ Verdict forbidden(const User& user, const Reading& reading) {
   const std::string what =
       reading.resource.empty()
           ? "the path " + reading.path
-          : fmt::format("{}/{} of {} in the API group {}", reading.resource, reading.subresource,
+          : fmt::format("{}{}{} of {} in the API group {}", reading.resource,
+                        reading.subresource.empty() ? "" : "/", reading.subresource,
                         reading.key.text(), reading.group);
   return {403,
-          fmt::format("user \"{}\" may not get {}: ask an administrator for a role that allows it",
-                      user.name, what)};
+          fmt::format("user \"{}\" may not {} {}: ask an administrator for a role that allows it",
+                      user.name, reading.verb, what)};
 }
 
 // Asks one kind of review, once for equal questions, and remembers each answer for a while.

@@ -17,6 +17,7 @@ struct Reading {
   std::string subresource;
   Key key;
   std::string path;
+  std::string verb = "get";
 };
 
 struct Verdict {

@@ -34,14 +34,16 @@ Error refusalOf(const net::HttpResponse& response, const Json& body) {
 
 Result<Answer> readAnswer(const net::HttpResponse& response) {
   if (response.status == 0) {
-    return Error{(response.neverSent ? "cannot be reached: " : "gave no answer: ") + response.failure};
+    return Error{(response.neverSent ? "cannot be reached: " : "gave no answer: ") +
+                 response.failure};
   }
   const auto body = parseJson(response.body);
   if (!body) return refusalOf(response, Json());
   if (response.status != 200 || at(*body, "status") != "success") return refusalOf(response, *body);
 
   Answer answer;
-  for (const Json& warning : items(at(*body, "warnings"))) answer.warnings.emplace_back(asText(warning));
+  for (const Json& warning : items(at(*body, "warnings")))
+    answer.warnings.emplace_back(asText(warning));
   const Json& data = at(*body, "data");
   const std::string_view type = asText(at(data, "resultType"));
   if (type == "scalar") {

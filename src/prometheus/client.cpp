@@ -58,9 +58,8 @@ class Client::Impl {
 
   net::Handle ask(Question question, Done done) {
     if (calls_.size() >= kMostOpenRequests && !calls_.contains(question)) {
-      return loop_.after({}, [done = std::move(done), error = failure("has too many open requests")] {
-        done(error);
-      });
+      return loop_.after({}, [done = std::move(done),
+                              error = failure("has too many open requests")] { done(error); });
     }
     const auto [entry, isNew] = calls_.try_emplace(std::move(question));
     const std::uint64_t id = ++lastId_;
@@ -87,14 +86,14 @@ class Client::Impl {
 
   net::HttpRequest requestFor(const Question& question, const kube::Credential& credential) const {
     // Thanos would otherwise answer from the stores that are up, and a sum would come out too low.
-    net::HttpRequest request{.url = fmt::format("{}/api/v1/{}?partial_response=false{}{}",
-                                                server_.access.server, question.path,
-                                                server_.parameters.empty() ? "" : "&",
-                                                server_.parameters),
-                             .headers = server_.access.headers,
-                             .settings = credential.connection,
-                             .timeout = server_.timeout,
-                             .maxResponseBytes = kLargestAnswer};
+    net::HttpRequest request{
+        .url =
+            fmt::format("{}/api/v1/{}?partial_response=false{}{}", server_.access.server,
+                        question.path, server_.parameters.empty() ? "" : "&", server_.parameters),
+        .headers = server_.access.headers,
+        .settings = credential.connection,
+        .timeout = server_.timeout,
+        .maxResponseBytes = kLargestAnswer};
     request.headers.emplace_back("User-Agent", "muster");
     if (!credential.token.empty()) {
       request.headers.emplace_back("Authorization", "Bearer " + credential.token);
@@ -110,19 +109,19 @@ class Client::Impl {
   }
 
   void send(const Question& question, const kube::Credentials::Current& credential) {
-    calls_.at(question).pending = http_.send(
-        requestFor(question, *credential),
-        [this, question, credential](const net::HttpResponse& response) {
-          // OpenShift's proxies answer 403 to a token that has expired.
-          if ((response.status == 401 || response.status == 403) &&
-              !std::exchange(calls_.at(question).repeated, true)) {
-            credentials_.rejected(credential);
-            const auto next = credentials_.current();
-            if (!next || next->token != credential->token) return authenticate(question);
-          }
-          auto answer = readAnswer(response);
-          finish(question, answer ? std::move(answer) : failure(answer.error().message));
-        });
+    calls_.at(question).pending =
+        http_.send(requestFor(question, *credential),
+                   [this, question, credential](const net::HttpResponse& response) {
+                     // OpenShift's proxies answer 403 to a token that has expired.
+                     if ((response.status == 401 || response.status == 403) &&
+                         !std::exchange(calls_.at(question).repeated, true)) {
+                       credentials_.rejected(credential);
+                       const auto next = credentials_.current();
+                       if (!next || next->token != credential->token) return authenticate(question);
+                     }
+                     auto answer = readAnswer(response);
+                     finish(question, answer ? std::move(answer) : failure(answer.error().message));
+                   });
   }
 
   Error failure(std::string_view what) const {

@@ -12,9 +12,9 @@
 
 namespace muster::prom {
 
-// Asks one Prometheus, on one loop's thread. Every selector gets the server's matchers and its limit
-// on a sample's age. Equal questions that are open at once share one request. It never calls back
-// before returning, and an error names the server and the cause.
+// Asks one Prometheus, on one loop's thread. Every selector gets the server's matchers and its
+// limit on a sample's age. Equal questions that are open at once share one request. It never calls
+// back before returning, and an error names the server and the cause.
 class Client {
  public:
   using Done = std::function<void(const Result<Answer>&)>;

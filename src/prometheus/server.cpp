@@ -34,14 +34,16 @@ Result<> readCredentialFiles(const api::PrometheusSettings& settings, kube::Clus
     std::string& path;
     std::string& content;
   };
-  for (const File& file : {File{"tokenFile", settings.tokenFile, access.tokenFile, access.token},
-                           {"caFile", settings.caFile, access.caFile, access.connection.caBundle},
-                           {"certFile", settings.certFile, access.certificateFile, client.certificatePem},
-                           {"keyFile", settings.keyFile, access.keyFile, client.keyPem}}) {
+  for (const File& file :
+       {File{"tokenFile", settings.tokenFile, access.tokenFile, access.token},
+        {"caFile", settings.caFile, access.caFile, access.connection.caBundle},
+        {"certFile", settings.certFile, access.certificateFile, client.certificatePem},
+        {"keyFile", settings.keyFile, access.keyFile, client.keyPem}}) {
     if (!file.given.empty()) file.path = file.given;
     if (file.path.empty()) continue;
     auto content = net::readFile(file.path);
-    if (!content) return Error{fmt::format("prometheus.{}: {}", file.setting, content.error().message)};
+    if (!content)
+      return Error{fmt::format("prometheus.{}: {}", file.setting, content.error().message)};
     file.content = *std::move(content);
   }
   access.token = std::string(net::trimmed(access.token));
@@ -89,8 +91,9 @@ Server serverBehind(kube::ClusterAccess cluster, const Key& service,
                     const api::PrometheusSettings& settings) {
   Server server = withLimits(settings);
   server.access = std::move(cluster);
-  server.access.server += fmt::format("/api/v1/namespaces/{}/services/{}/proxy",
-                                      net::percentEncode(service.ns), net::percentEncode(service.name));
+  server.access.server +=
+      fmt::format("/api/v1/namespaces/{}/services/{}/proxy", net::percentEncode(service.ns),
+                  net::percentEncode(service.name));
   return server;
 }
 

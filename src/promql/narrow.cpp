@@ -39,7 +39,8 @@ class Narrower {
     if (isWordPart(first)) return std::ranges::find_if_not(text, isWordPart) - text.begin();
     if (first != '"' && first != '\'' && first != '`') return 1;
     std::size_t end = 1;
-    while (end < text.size() && text[end] != first) end += text[end] == '\\' && first != '`' ? 2 : 1;
+    while (end < text.size() && text[end] != first)
+      end += text[end] == '\\' && first != '`' ? 2 : 1;
     return std::min(end + 1, text.size());
   }
 
@@ -99,8 +100,8 @@ class Narrower {
     const std::string text =
         fmt::format("{}{{{}{}{}", name, matchers_, matchers_.empty() || own == "}" ? "" : ",", own);
     // These ask about the past, or about the sample itself.
-    const bool exempt = isAmong(peek(), {"[", "@", "offset"}) ||
-                        isAmong(previous_, {"timestamp", "absent"});
+    const bool exempt =
+        isAmong(peek(), {"[", "@", "offset"}) || isAmong(previous_, {"timestamp", "absent"});
     previous_ = {};
     out_ += exempt || maxAge_ <= Duration(0)
                 ? text

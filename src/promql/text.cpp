@@ -84,7 +84,8 @@ Matcher oneOf(std::string label, std::span<const std::string> values) {
 
 Result<Matchers> matchersOf(const LabelSelector& selector) {
   std::vector<Requirement> requirements;
-  for (const auto& [key, value] : selector.matchLabels) requirements.push_back({key, "In", {value}});
+  for (const auto& [key, value] : selector.matchLabels)
+    requirements.push_back({key, "In", {value}});
   requirements.insert(requirements.end(), selector.matchExpressions.begin(),
                       selector.matchExpressions.end());
   Matchers matchers;

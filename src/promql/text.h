@@ -36,7 +36,8 @@ using Matchers = std::vector<Matcher>;
 
 // Matches a label against one or more exact values.
 Matcher oneOf(std::string label, std::span<const std::string> values);
-// A label selector's meaning for series. Fails for a key that no series can have, and for Gt and Lt.
+// A label selector's meaning for series. Fails for a key that no series can have, and for Gt and
+// Lt.
 Result<Matchers> matchersOf(const LabelSelector& selector);
 // Separated by commas, without braces.
 std::string join(const Matchers& matchers);

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/yaml.h"
 #include "kube/cache.h"
 #include "kube/http_api_server.h"
 #include "net/file.h"
@@ -85,22 +82,6 @@ class Exporter {
 std::string prometheusConfig(int exporterPort, int gpus) {
   constexpr int kGpusPerSecond = 1000;
   return fmt::format(kPrometheusConfig, 1 + gpus / kGpusPerSecond, exporterPort);
-}
-
-Result<std::string> withSetting(const std::string& config, std::string_view section, std::string_view name, const std::string& value, bool overwrite) {
-  auto documents = parseYaml(config);
-  if (!documents) return documents.error();
-  auto settings = std::ranges::find_if(
-      *documents, [](const YamlDocument& each) { return at(each.value, "kind") == "Settings"; });
-  if (settings == documents->end()) {
-    settings = documents->insert(settings, YamlDocument());
-    settings->value = JsonObject{{"apiVersion", "muster.dev/v1alpha1"}, {"kind", "Settings"}};
-  }
-  if (!overwrite && !asText(at(settings->value, section, name)).empty()) return config;
-  ensure(settings->value, section, name) = value;
-  std::string text;
-  for (const YamlDocument& each : *documents) text += "---\n" + toYaml(each.value);
-  return text;
 }
 
 Result<> runExporter(kube::ClusterAccess access, int port) {

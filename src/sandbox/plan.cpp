@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
+#include "install/config_edit.h"
 #include "net/file.h"
 #include "sandbox/credentials.h"
 #include "sandbox/monitoring.h"
@@ -112,10 +113,11 @@ class Planner {
       addKubernetes(name, "/healthz", 1, std::move(flags));
     };
     // The nodes send no heartbeats, so the node life cycle controller would declare them dead.
-    controller("kube-controller-manager",
-               {"--controllers=*,-node-lifecycle-controller", "--root-ca-file=ca.crt",
-                "--service-account-private-key-file=service-accounts.key",
-                "--flex-volume-plugin-dir=volume-plugins", "--horizontal-pod-autoscaler-sync-period=2s"});
+    controller(
+        "kube-controller-manager",
+        {"--controllers=*,-node-lifecycle-controller", "--root-ca-file=ca.crt",
+         "--service-account-private-key-file=service-accounts.key",
+         "--flex-volume-plugin-dir=volume-plugins", "--horizontal-pod-autoscaler-sync-period=2s"});
     controller("kube-scheduler", {});
     add({.name = "kubelets", .stage = 1}, "muster",
         {"sandbox", "kubelets", "--kubeconfig=kubelets.kubeconfig"});
@@ -128,9 +130,13 @@ class Planner {
     plan_.exporterPort = takePort();
     add({.name = "dcgm-exporter", .port = plan_.exporterPort, .healthPath = "/readyz", .stage = 1},
         "muster",
-        {"sandbox", "exporter", "--kubeconfig=kubelets.kubeconfig", std::to_string(plan_.exporterPort)});
+        {"sandbox", "exporter", "--kubeconfig=kubelets.kubeconfig",
+         std::to_string(plan_.exporterPort)});
     plan_.prometheusPort = takePort();
-    add({.name = "prometheus", .port = plan_.prometheusPort, .healthPath = "/-/ready", .plain = true},
+    add({.name = "prometheus",
+         .port = plan_.prometheusPort,
+         .healthPath = "/-/ready",
+         .plain = true},
         "prometheus",
         {"--config.file=prometheus.yaml", "--storage.tsdb.path=prometheus",
          "--storage.tsdb.retention.time=1d",
@@ -184,8 +190,9 @@ Result<> linkPrograms(const Folder& folder, const Options& options) {
 
 Result<> writeConfigurations(const Folder& folder, const Options& options, const Plan& plan) {
   if (!options.prometheus) return net::writeFile(folder.config(), options.config);
-  const auto config = withSetting(options.config, "prometheus", "url",
-                                  fmt::format("http://127.0.0.1:{}", plan.prometheusPort), false);
+  const auto config =
+      install::withSetting(options.config, "prometheus", "url",
+                           fmt::format("http://127.0.0.1:{}", plan.prometheusPort), false);
   if (!config) return config.error();
   if (auto written = net::writeFile(folder.config(), *config); !written) return written;
   return net::writeFile(folder.state("prometheus.yaml"),
@@ -232,7 +239,7 @@ Result<> writePlan(const Folder& folder, const Plan& plan) {
                    {"port", each.port},
                    {"healthPath", each.healthPath},
                    {"plain", each.plain},
-{"stage", each.stage}});
+                   {"stage", each.stage}});
   }
   return net::writeFile(folder.state("plan.json"),
                         serialize(JsonObject{{"fingerprint", plan.fingerprint},
@@ -254,7 +261,7 @@ Result<Plan> readPlan(const Folder& folder) {
                         .port = asNumber(at(each, "port")),
                         .healthPath = std::string(asText(at(each, "healthPath"))),
                         .plain = isTrue(at(each, "plain")),
-.stage = asNumber(at(each, "stage"))};
+                        .stage = asNumber(at(each, "stage"))};
     for (const Json& word : items(at(each, "command")))
       component.command.emplace_back(asText(word));
     plan.components.push_back(std::move(component));

@@ -38,7 +38,8 @@ std::string findInstaller() {
   return {};
 }
 
-Result<> fillCache(const std::filesystem::path& prefix, const Pins& pins, const std::string& installer) {
+Result<> fillCache(const std::filesystem::path& prefix, const Pins& pins,
+                   const std::string& installer) {
   std::error_code ignored;
   std::filesystem::create_directories(prefix.parent_path(), ignored);
   const std::string lockFile = prefix.string() + ".lock";

@@ -39,14 +39,17 @@ void check(const PrometheusSettings& settings, const Place& place) {
   place.member("timeout").require(
       settings.timeout > Duration(0) && settings.timeout <= std::chrono::seconds(30),
       "must be above 0 and at most 30s");
-  place.member("maxSampleAge").require(settings.maxSampleAge >= Duration(0), "must not be negative");
+  place.member("maxSampleAge")
+      .require(settings.maxSampleAge >= Duration(0), "must not be negative");
 }
 
 void check(const MetricsApiSettings& settings, const Place& place) {
-  place.member("standalone").require(settings.enabled || !settings.standalone, "needs enabled: true");
+  place.member("standalone")
+      .require(settings.enabled || !settings.standalone, "needs enabled: true");
   place.member("relistInterval")
       .require(settings.relistInterval >= std::chrono::seconds(1), "must be at least 1s");
-  place.member("discoveryWindow").require(settings.discoveryWindow > Duration(0), "must be above 0");
+  place.member("discoveryWindow")
+      .require(settings.discoveryWindow > Duration(0), "must be above 0");
 }
 
 void check(const GpuHealthSettings& settings, const Place& place) {
@@ -57,8 +60,9 @@ void check(const GpuHealthSettings& settings, const Place& place) {
             [](const SickCondition& condition, const Place& item) {
               item.member("type").require(!condition.type.empty() && condition.type != "GPUHealthy",
                                           "must name a condition that another program sets");
-              item.member("status").require(condition.status == "True" || condition.status == "False",
-                                            "must be \"True\" or \"False\"");
+              item.member("status").require(
+                  condition.status == "True" || condition.status == "False",
+                  "must be \"True\" or \"False\"");
             });
 }
 

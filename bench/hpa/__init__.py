@@ -1,0 +1,1 @@
+"""The metrics APIs under the load of many HPAs."""

@@ -1,0 +1,78 @@
+#include "cli/doctor/doctor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/doctor/checks.h"
+#include "cli/output.h"
+
+namespace muster::cli {
+namespace doctor {
+namespace {
+
+const char* stateName(const Finding& finding) {
+  constexpr std::array kNames{"OK", "Warning", "Broken", "Skipped"};
+  return kNames.at(static_cast<std::size_t>(finding.state));
+}
+
+std::string formatFindings(const std::vector<Finding>& findings, const std::string& output) {
+  std::vector<Row> rows = {{"LINK", "STATE", "DETAIL"}};
+  JsonArray list;
+  for (const Finding& each : findings) {
+    rows.push_back({each.link, stateName(each), each.detail});
+    if (!each.remedy.empty()) rows.push_back({"", "", "To mend: " + each.remedy});
+    list.push_back(JsonObject{{"link", each.link},
+                              {"state", stateName(each)},
+                              {"detail", each.detail},
+                              {"remedy", each.remedy}});
+  }
+  if (output != "json" && output != "yaml") return formatTable(rows);
+  Json document;
+  ensure(document, "findings") = std::move(list);
+  return formatDocument(document, output);
+}
+
+bool checkApiServer(Visit& visit) {
+  const std::string& server = visit.session.access().server;
+  const kube::Reply reply = visit.session.get("/api", std::chrono::seconds(15));
+  if (reply.ok()) {
+    visit.ok("API server", server + " answers");
+  } else {
+    visit.broken("API server", kube::describe(reply),
+                 "check the kubeconfig, and the way to " + server);
+  }
+  return reply.ok();
+}
+
+}  // namespace
+
+const Json& conditionOf(const Json& object, std::string_view type) {
+  static const Json kNone;
+  for (const Json& condition : items(at(object, "status", "conditions"))) {
+    if (asText(at(condition, "type")) == type) return condition;
+  }
+  return kNone;
+}
+
+}  // namespace doctor
+
+Outcome doctorCommand(const DoctorArguments& arguments) {
+  auto access = kube::loadClusterAccess(arguments.access);
+  if (!access) return badInput(access.error());
+  kube::Session session(*std::move(access));
+  doctor::Visit visit{arguments, session};
+  if (doctor::checkApiServer(visit)) {
+    doctor::checkInstallation(visit);
+    doctor::checkSeries(visit);
+    doctor::checkConsumers(visit);
+  }
+  fmt::print("{}", doctor::formatFindings(visit.findings, arguments.output));
+  const auto first =
+      std::ranges::find(visit.findings, doctor::Finding::State::Broken, &doctor::Finding::state);
+  if (first == visit.findings.end()) return {};
+  return failed({"the first broken link is: " + first->link});
+}
+
+}  // namespace muster::cli

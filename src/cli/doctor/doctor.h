@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "cli/outcome.h"
+#include "kube/kubeconfig.h"
+
+namespace muster::cli {
+
+struct DoctorArguments {
+  kube::AccessOptions access;
+  // Empty means all.
+  std::string ns;
+  std::string prometheusUrl;
+  std::string output = "table";
+};
+
+// Fails if a link is broken.
+Outcome doctorCommand(const DoctorArguments& arguments);
+
+}  // namespace muster::cli
