@@ -25,6 +25,7 @@ const api::Resource kAccessReviews{"authorization.k8s.io", "v1", "SubjectAccessR
 constexpr Duration kReviewLifetime = std::chrono::seconds(10);
 constexpr Duration kReviewTimeout = std::chrono::seconds(10);
 constexpr std::size_t kMostRememberedReviews = 4096;
+constexpr std::size_t kMostRememberedChains = 64;
 constexpr std::size_t kMostRunningReviews = 32;
 
 Names namesIn(const Json& list) {
@@ -90,12 +91,39 @@ Names headerValues(const net::ServerRequest& request, const Names& headers) {
   return values;
 }
 
+// Verifying a chain costs more than answering a request for metrics, and the API server always
+// sends the same one. A success is remembered as long as a review, or until the certificate
+// expires.
+class ChainVerifier {
+ public:
+  Result<net::CertificateInfo> verify(const std::string& chain, const std::string& authority,
+                                      Time now) {
+    std::pair key(chain, authority);
+    const auto known = verified_.find(key);
+    if (known != verified_.end() && now >= known->second.at &&
+        now < std::min(known->second.at + kReviewLifetime, known->second.subject.notAfter)) {
+      return known->second.subject;
+    }
+    auto subject = net::verifyChain(chain, authority, net::CertificateUse::Client, now);
+    if (verified_.size() >= kMostRememberedChains) verified_.clear();
+    if (subject) verified_[std::move(key)] = {*subject, now};
+    return subject;
+  }
+
+ private:
+  struct Verified {
+    net::CertificateInfo subject;
+    Time at;
+  };
+
+  std::map<std::pair<std::string, std::string>, Verified> verified_;
+};
+
 std::optional<User> userOfProxy(const net::ServerRequest& request, const AuthSettings& settings,
-                                Time now) {
+                                ChainVerifier& chains, Time now) {
   const Names users = headerValues(request, settings.userHeaders);
   if (users.empty()) return std::nullopt;
-  const auto proxy = net::verifyChain(request.peerCertificates, settings.proxyAuthority,
-                                      net::CertificateUse::Client, now);
+  const auto proxy = chains.verify(request.peerCertificates, settings.proxyAuthority, now);
   if (!proxy ||
       !(settings.proxyNames.empty() || includes(settings.proxyNames, proxy->commonName))) {
     return std::nullopt;
@@ -113,9 +141,9 @@ std::optional<User> userOfProxy(const net::ServerRequest& request, const AuthSet
 }
 
 std::optional<User> userOfCertificate(const net::ServerRequest& request,
-                                      const AuthSettings& settings, Time now) {
-  const auto subject = net::verifyChain(request.peerCertificates, settings.clientAuthority,
-                                        net::CertificateUse::Client, now);
+                                      const AuthSettings& settings, ChainVerifier& chains,
+                                      Time now) {
+  const auto subject = chains.verify(request.peerCertificates, settings.clientAuthority, now);
   if (!subject || subject->commonName.empty()) return std::nullopt;
   return User{.name = subject->commonName, .groups = subject->organizations};
 }
@@ -252,8 +280,8 @@ class DelegatedAuth::Impl {
   void check(const net::ServerRequest& request, Reading reading, Done done) {
     const bool hasCertificate = !request.peerCertificates.empty();
     if (const auto settings = settings_.find(kAuthSettings); settings && hasCertificate) {
-      auto user = userOfProxy(request, *settings, scheduler_.now());
-      if (!user) user = userOfCertificate(request, *settings, scheduler_.now());
+      auto user = userOfProxy(request, *settings, chains_, scheduler_.now());
+      if (!user) user = userOfCertificate(request, *settings, chains_, scheduler_.now());
       if (user) return authorize(std::move(*user), reading, std::move(done));
     }
     if (const std::string_view token = bearerToken(request); !token.empty()) {
@@ -297,6 +325,7 @@ class DelegatedAuth::Impl {
 
   net::Scheduler& scheduler_;
   Cache<AuthSettings> settings_;
+  ChainVerifier chains_;
   // Apart, so that strangers with made-up tokens cannot crowd out known users.
   Reviewer tokens_;
   Reviewer access_;
