@@ -2,8 +2,8 @@
 
 #include <benchmark/benchmark.h>
 
+#include <deque>
 #include <random>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "engine/engine.h"
@@ -51,14 +51,14 @@ class Cluster {
 
   const WorkloadEntry& submit(const std::string& queue, ResourceList requests, int priority = 0) {
     now_ += std::chrono::milliseconds(10);
-    const std::string name = "job-" + std::to_string(++submitted_);
-    const WorkloadEntry& entry = entries_[name] = {
+    const std::string name = std::to_string(entries_.size());
+    const WorkloadEntry& entry = entries_.emplace_back() = {
         .key = {"team", name},
         .uid = {name},
         .localQueue = queue,
         .priority = priority,
         .queuedAt = wholeSeconds(now_),
-        .arrival = submitted_,
+        .arrival = entries_.size() + 1,
         .demand = {{{.name = "main", .count = 1, .perPod = std::move(requests)}}}};
     engine_.setWorkload(entry);
     return entry;
@@ -69,7 +69,7 @@ class Cluster {
     while (engine_.hasWork()) {
       Decisions decisions = engine_.schedule(now_);
       for (Admit& admit : decisions.admissions) {
-        WorkloadEntry& entry = entries_.at(admit.workload.name);
+        WorkloadEntry& entry = named(admit.workload.name);
         entry.reservation = {
             .admission = std::move(admit.admission), .reservedAt = now_, .admittedAt = now_};
         engine_.setWorkload(entry);
@@ -79,7 +79,7 @@ class Cluster {
         }
       }
       for (const Preempt& preempt : decisions.preemptions) {
-        WorkloadEntry& entry = entries_.at(preempt.victim.name);
+        WorkloadEntry& entry = named(preempt.victim.name);
         entry.reservation.reset();
         engine_.setWorkload(entry);
         std::erase(running_, entry.key.name);
@@ -94,7 +94,7 @@ class Cluster {
   void finishAny() {
     std::swap(running_[random_() % running_.size()], running_.back());
     engine_.removeWorkload({"team", running_.back()});
-    entries_.erase(running_.back());
+    ++finished_;
     running_.pop_back();
   }
 
@@ -108,7 +108,7 @@ class Cluster {
   const Engine& engine() const { return engine_; }
   Time now() const { return now_; }
   std::size_t running() const { return running_.size(); }
-  std::size_t waiting() const { return entries_.size() - running_.size(); }
+  std::size_t waiting() const { return entries_.size() - finished_ - running_.size(); }
 
   std::size_t admissions = 0;
   std::size_t evictions = 0;
@@ -122,11 +122,14 @@ class Cluster {
     return config;
   }
 
+  WorkloadEntry& named(const std::string& name) { return entries_.at(std::stoul(name)); }
+
   Engine engine_;
   Time now_{std::chrono::seconds(1'700'000'000)};
   std::mt19937_64 random_{1};
-  std::uint64_t submitted_ = 0;
-  std::unordered_map<std::string, WorkloadEntry> entries_;
+  std::size_t finished_ = 0;
+  // A job's name is its index here.
+  std::deque<WorkloadEntry> entries_;
   std::unordered_set<std::string> evicted_;
   std::vector<std::string> running_;
 };

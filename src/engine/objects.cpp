@@ -5,6 +5,7 @@
 #include "engine/activity.h"
 #include "engine/engine.h"
 #include "engine/history.h"
+#include "engine/planner.h"
 #include "engine/workloads.h"
 
 namespace muster::engine {
@@ -74,15 +75,27 @@ std::shared_ptr<const Groups> resolveGroups(State& state, NodeId id) {
   return std::make_shared<const Groups>(std::move(groups));
 }
 
+bool limitsLending(const api::ClusterQueueSpec& spec) {
+  for (const api::ResourceGroup& group : spec.resourceGroups) {
+    for (const auto& flavor : group.flavors) {
+      for (const auto& quota : flavor.resources) {
+        if (quota.lendingLimit) return true;
+      }
+    }
+  }
+  return false;
+}
+
 void copyForTurns(Queue& queue) {
   queue.strict = queue.spec().queueingStrategy == api::QueueingStrategy::StrictFIFO;
   queue.preemption = queue.spec().preemption;
+  queue.boundByCohort = !queue.strict && !preempts(queue) && !limitsLending(queue.spec());
   queue.laneCells.clear();
   for (const Group& group : *queue.groups) {
     for (const Group::Flavor& flavor : group.flavors) {
       for (std::size_t i = 0; i < flavor.cells.size() && group.firstLane + i < kLanes; ++i) {
-        queue.laneCells.push_back(
-            {static_cast<std::uint32_t>(group.firstLane + i), flavor.cells[i].cell});
+        queue.laneCells.push_back({static_cast<std::uint32_t>(group.firstLane + i),
+                                   flavor.cells[i].cell, flavor.cells[i].pair});
       }
     }
   }

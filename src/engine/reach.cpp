@@ -11,8 +11,8 @@ namespace {
 template <class RoomIn>
 Lanes widest(const Queue& queue, RoomIn roomIn) {
   Lanes lanes{};
-  for (const auto [lane, cell] : queue.laneCells) {
-    lanes[lane] = std::max(lanes[lane], roughly(roomIn(cell)));
+  for (const LaneCell& each : queue.laneCells) {
+    lanes[each.lane] = std::max(lanes[each.lane], roughly(roomIn(each.cell)));
   }
   return lanes;
 }
@@ -38,6 +38,25 @@ Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival) {
     return cell.quota - cell.used[Promised] +
            (mayBorrow ? borrowableUpTo(rival.share, node, cell) : 0);
   });
+}
+
+bool CohortRoom::rulesOut(NodeId id) {
+  const Queue& queue = state_.queues[id];
+  const Ledger::Node& node = state_.ledger.node(id);
+  if (!queue.boundByCohort || node.parent == kNone) return false;
+  const auto alike = [](const LaneCell& a, const LaneCell& b) {
+    return a.lane == b.lane && a.pair == b.pair;
+  };
+  if (node.parent != cohort_ ||
+      !std::ranges::equal(queue.laneCells, laidOutAs_->laneCells, alike)) {
+    cohort_ = node.parent;
+    laidOutAs_ = &queue;
+    lanes_ = widest(queue, [&](CellId cell) {
+      return state_.ledger.available(cohort_, node.cells[cell].up, Held);
+    });
+  }
+  return std::none_of(queue.lines.begin(), queue.lines.end(),
+                      [&](const auto& line) { return line.second.mayHaveWithin(lanes_); });
 }
 
 Reach::Reach(const State& state, NodeId queue, TopShares& topShares)

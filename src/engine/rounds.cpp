@@ -52,9 +52,14 @@ class Rounds {
   bool gatherNominees() {
     nominees_.clear();
     Favourite favourite(state_);
+    CohortRoom room(state_);
     for (Player& player : players_) {
       if (player.hadTurn || player.idleThrough >= step_) continue;
       if (state_.queues[player.queue].lines.empty()) continue;
+      if (room.rulesOut(player.queue)) {
+        player.idleThrough = kUntilRelease;
+        continue;
+      }
       if (favourite.isBeyond(player.queue, topShares_)) continue;
       Nomination nomination = nominate(state_, player.queue, topShares_, now_);
       if (nomination.nominee) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "api/checks.h"
@@ -112,7 +113,10 @@ struct Bucket {
     // Set for a Workload that remembers victims.
     WorkloadId alone = kNone;
 
-    auto operator<=>(const Key&) const = default;
+    bool operator==(const Key&) const = default;
+    friend std::size_t hash_value(const Key& key) {
+      return boost::hash_value(std::tie(key.queue, key.line, key.shape, key.priority, key.alone));
+    }
   };
 
   Key key;
@@ -160,6 +164,7 @@ struct QueueObject {
 struct LaneCell {
   std::uint32_t lane = 0;
   CellId cell = kNone;
+  PairId pair = kNone;
 };
 
 // A ClusterQueue. There is also a record for one that is only named.
@@ -169,6 +174,8 @@ struct Queue {
   std::shared_ptr<const Groups> groups;
   // Copies of what each turn asks of those two, which spare it their memory.
   bool strict = false;
+  // It neither preempts nor keeps quota from its cohort, so it gets only what is free there.
+  bool boundByCohort = false;
   api::Preemption preemption;
   boost::container::small_vector<LaneCell, 4> laneCells;
   // One for each LocalQueue under admission fair sharing, else one in all. None is empty.
@@ -249,7 +256,7 @@ struct State {
   Pool<Shape> shapes;
   std::multimap<std::size_t, ShapeId> shapeIds;
   Pool<Bucket> buckets;
-  std::map<Bucket::Key, BucketId> bucketIds;
+  boost::unordered_flat_map<Bucket::Key, BucketId> bucketIds;
   Pool<Holding> holdings;
   std::map<WorkloadId, Claim> claims;
   // For each preemptor, how many of its victims are still leaving.
