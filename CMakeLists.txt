@@ -14,7 +14,7 @@ muster_layer(fit USES muster_api)
 muster_layer(promql USES muster_base)
 muster_layer(gpu USES muster_api muster_promql)
 muster_layer(rules USES muster_gpu)
-muster_layer(jobs USES muster_api)
+muster_layer(jobs USES muster_api PkgConfig::re2)
 muster_layer(engine USES muster_fit)
 # g++ 12 takes the move of a small_vector for a read past its inline buffer.
 target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)

@@ -84,12 +84,13 @@ class Api:
                 yield event["object"]
 
     def writes(self) -> Counter[Write]:
-        """The server's own counts of writes to Jobs, events and Kueue's kinds, since its start."""
+        """The server's own counts of writes to Jobs, pods, events and Kueue's kinds."""
         counts: Counter[Write] = Counter()
         for text, count in REQUEST_COUNTER.findall(self._call("GET", "/metrics").decode()):
             labels = dict(re.findall(r'(\w+)="([^"]*)"', text))
             counted = labels["group"] == "kueue.x-k8s.io" or labels["resource"] in (
                 "jobs",
+                "pods",
                 "events",
             )
             if counted and labels["verb"] in WRITE_VERBS:

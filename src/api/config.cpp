@@ -18,6 +18,7 @@ constexpr std::string_view kGates[] = {
     "AdmissionGatedBy",
     "AssignQueueLabelsForPods",
     "DisableWaitForPodsReady",
+    "ElasticJobsViaWorkloadSlices",
     "FairSharingPreemptWithinNominal",
     "FairSharingPrioritizeNonBorrowing",
     "FlavorFungibility",
@@ -30,6 +31,7 @@ constexpr std::string_view kGates[] = {
     "PrioritySortingWithinCohort",
     "QuotaCheckStrategy",
     "ReclaimablePods",
+    "SparkApplicationIntegration",
     "VisibilityOnDemand",
 };
 
@@ -41,10 +43,8 @@ constexpr std::string_view kFixedGates[] = {
     "RemoveFinalizersWithStrictPatch",
 };
 
-constexpr std::string_view kFrameworks[] = {"batch/job"};
-
-// Kueue's other frameworks. A name on neither list is a mistake.
-constexpr std::string_view kForeignFrameworks[] = {
+constexpr std::string_view kFrameworks[] = {
+    "batch/job",
     "deployment",
     "jobset.x-k8s.io/jobset",
     "kubeflow.org/jaxjob",
@@ -91,6 +91,9 @@ void resolveV1FairSharing(const Json& given, Config& config) {
 }
 
 void foldGates(Config& config) {
+  if (!config.gate("SparkApplicationIntegration")) {
+    std::erase(config.integrations.frameworks, "sparkoperator.k8s.io/sparkapplication");
+  }
   if (!config.gate("AdmissionFairSharing")) config.admissionFairSharing.reset();
   if (!config.gate("ObjectRetentionPolicies")) config.objectRetentionPolicies = {};
   if (!config.gate("LocalQueueMetrics")) config.metrics.localQueueMetrics.enable = false;
@@ -121,15 +124,12 @@ void resolve(const Json& given, schema::Version version, std::string_view ownNam
   foldGates(config);
 }
 
-void keepImplementedFrameworks(std::vector<std::string>& frameworks, schema::Reading& reading) {
+void checkFrameworks(std::vector<std::string>& frameworks, schema::Reading& reading) {
   const schema::Path path{.name = "integrations.frameworks"};
   std::vector<std::string> kept;
   for (std::size_t i = 0; i < frameworks.size(); ++i) {
     const std::string& name = frameworks[i];
-    if (isListed(kForeignFrameworks, name)) {
-      reading.unsupported.push_back(
-          {fmt::format("{}[{}]", path.text(), name), "muster does not queue this kind"});
-    } else if (!isListed(kFrameworks, name)) {
+    if (!isListed(kFrameworks, name)) {
       reading.fail(path.item(i), fmt::format("\"{}\" is not a framework, as batch/job is", name));
     } else if (std::ranges::count(kept, name) == 0) {
       kept.push_back(name);
@@ -143,7 +143,7 @@ void readConfiguration(const Json& given, std::string_view ownNamespace, Config&
   schema::kConfiguration.read(given, &config, {}, reading);
   if (!reading.errors.empty()) return;
   resolve(given, reading.version, ownNamespace, config);
-  keepImplementedFrameworks(config.integrations.frameworks, reading);
+  checkFrameworks(config.integrations.frameworks, reading);
   for (const auto& [name, on] : config.featureGates) {
     const bool fixed = isListed(kFixedGates, name);
     if (isListed(kGates, name) || (fixed && on)) continue;
@@ -191,6 +191,7 @@ schema::Reading readDocument(const Json& given, std::string_view ownNamespace,
       validation::check(config.settings.prometheus, root.member("prometheus"));
       validation::check(config.settings.metricsApi, root.member("metricsApi"));
       validation::check(config.settings.gpuHealth, root.member("gpuHealth"));
+      validation::check(config.settings.jobKinds, root.member("jobKinds"));
       validation::check(config.settings.autoscaler,
                         validation::Place(reading.errors, "autoscaler"));
     } else {

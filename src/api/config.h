@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/job_kinds.h"
 #include "api/metrics_settings.h"
 #include "api/scaling.h"
 #include "base/quantity.h"
@@ -62,6 +63,7 @@ struct ResourcesConfig {
   QuotaCheckStrategy quotaCheckStrategy = QuotaCheckStrategy::BlockUndeclared;
   std::vector<std::string> excludeResourcePrefixes;
   std::vector<ResourceTransformation> transformations;
+  std::vector<DeviceClassMapping> deviceClassMappings;
 };
 
 // Absent means never.
@@ -75,9 +77,10 @@ struct ObjectRetentionPolicies {
 };
 
 struct Integrations {
-  // Only those that muster implements.
   std::vector<std::string> frameworks = {"batch/job"};
   std::vector<std::string> labelKeysToCopy;
+  // Each as Kind.version.group. Their own controllers make their Workloads.
+  std::vector<std::string> externalFrameworks;
 };
 
 // Without a positive `qps` there is no limit.
@@ -125,6 +128,7 @@ struct Settings {
   MetricsApiSettings metricsApi;
   GpuHealthSettings gpuHealth;
   AutoscalerSettings autoscaler;
+  std::vector<JobKindSetting> jobKinds;
 };
 
 // Kueue's Configuration of either version, under its v1beta2 names and with defaults resolved. A

@@ -88,10 +88,6 @@ constexpr Leaf<bool> kIsAlways{[](const Json& json, bool& value, const Path&, Re
   value = asText(json) == "Always";
   return true;
 }};
-constexpr Leaf<bool> kHasItems{[](const Json& json, bool& value, const Path&, Reading&) {
-  value = !items(json).empty();
-  return true;
-}};
 
 constexpr Field kContainerFields[] = {
     field<&ContainerShape::resources>("resources", kResources),
@@ -109,7 +105,6 @@ constexpr Field kShapeFields[] = {
     field<&PodShape::priorityClassName>("priorityClassName"),
     field<&PodShape::nodeSelector>("nodeSelector"),
     field<&PodShape::tolerations>("tolerations", kToleration),
-    field<&PodShape::hasResourceClaims>("resourceClaims", kHasItems),
 };
 
 constexpr Field kTermFields[] = {
@@ -131,6 +126,9 @@ constexpr Field kTemplateMetadataFields[] = {
 PodShape readShape(const Json& spec, const Path& path, Reading& reading) {
   PodShape shape;
   if (!spec.is_null()) readObject(kShapeFields, spec, &shape, path, reading);
+  for (const Json& claim : items(at(spec, "resourceClaims"))) {
+    shape.claimTemplates.emplace_back(asText(at(claim, "resourceClaimTemplateName")));
+  }
   const Json& affinity =
       at(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution");
   if (affinity.is_null()) return shape;

@@ -67,7 +67,8 @@ struct PodShape {
   // Absent without a required node affinity.
   std::optional<std::vector<NodeSelectorTerm>> requiredNodeAffinity;
   std::vector<Toleration> tolerations;
-  bool hasResourceClaims = false;
+  // The ResourceClaimTemplate of each resource claim; empty for one that names a ResourceClaim.
+  std::vector<std::string> claimTemplates;
 
   bool operator==(const PodShape&) const = default;
 };

@@ -37,7 +37,7 @@ class Replica {
                           [this] { return metricsThread_.exposition(); });
     liveness_.addTo(router_);
     if (!queues()) return;
-    endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces());
+    endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces(), plane_.lineage());
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
     plane_.setObserver(metrics_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {

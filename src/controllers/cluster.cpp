@@ -7,6 +7,7 @@
 #include "jobs/admission.h"
 #include "jobs/naming.h"
 #include "jobs/registry.h"
+#include "jobs/slices.h"
 
 namespace muster::controllers {
 namespace {
@@ -28,14 +29,41 @@ IndexTerms workloadTerm(const api::ObjectMeta& metadata, std::string_view name) 
 JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs::Adapter& kind)
     : adapter(kind),
       cache(scheduler, server, kind.resource(),
-            [this](const Json& object) {
+            [this](const Json& stored) {
+              const Json whole = references.empty() ? Json() : joined(stored);
+              const Json& object = references.empty() ? stored : whole;
               jobs::Job job = adapter.read(object);
               if (tap) tap(job, object);
               return job;
-            }),
+            },
+            {.optional = kind.resource() != api::kJobs}),
       byPrebuiltWorkload(cache.addIndex([](const jobs::Job& job) {
         return workloadTerm(job.metadata, jobs::prebuiltWorkloadName(job.metadata));
-      })) {}
+      })) {
+  const auto specOf = [](const Json& object) {
+    return Json(at(object, "spec"), boost::json::storage_ptr());
+  };
+  for (const api::Resource& resource : kind.referencedKinds()) {
+    references.emplace_back(scheduler, server, resource, specOf, kube::Selection{.optional = true})
+        .onChange([this](const auto& before, const auto& after) {
+          if (!before || !after || *before != *after) cache.reread();
+        });
+  }
+}
+
+Json JobKind::joined(const Json& object) const {
+  Json whole(object, boost::json::storage_ptr());
+  const jobs::Reference reference = adapter.referenceOf(object);
+  for (const kube::Cache<Json>& specs : references) {
+    if (specs.resource().kind != reference.kind) continue;
+    const std::string ns(specs.resource().namespaced ? asText(at(object, "metadata", "namespace"))
+                                                     : "");
+    if (const auto spec = specs.find({ns, reference.name})) {
+      ensure(whole, jobs::kReferencedSpec) = *spec;
+    }
+  }
+  return whole;
+}
 
 Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::Config& config)
     : namespaces(scheduler, server, api::kNamespaces, api::read<api::Namespace>),
@@ -54,6 +82,7 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       localQueues(scheduler, server, api::kLocalQueues, api::read<api::LocalQueue>),
       workloads(scheduler, server, api::kWorkloads, api::read<api::Workload>),
       pods(scheduler, server, api::kPods, api::read<api::Pod>, {.fieldSelector = kUnendedPods}),
+      lineage(config),
       config_(config),
       workloadsByOwner_(workloads.addIndex(controllerTerm<api::Workload>)),
       podsByWorkload_(pods.addIndex(
@@ -61,7 +90,23 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       podsByOwner_(pods.addIndex(controllerTerm<api::Pod>)) {
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
     jobKinds.push_back(std::make_unique<JobKind>(scheduler, server, *adapter));
+    jobKinds.back()->cache.onChange([this](const JobPtr& before, const JobPtr& after) {
+      lineage.noteJob((after ? after : before)->metadata, after != nullptr);
+    });
   }
+  if (jobs::gated::gatesPods(config)) gated.emplace(scheduler, server, config, *this);
+  if (!config.resources.deviceClassMappings.empty()) devices.emplace(scheduler, server, config);
+  workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
+    if (before && after && before->metadata.ownerReferences == after->metadata.ownerReferences) {
+      return;
+    }
+    if (before) lineage.noteWorkload(before->metadata, false);
+    if (after) lineage.noteWorkload(after->metadata, true);
+  });
+}
+
+jobs::FlavorLookup Cluster::flavorLookup() const {
+  return [this](const std::string& name) { return flavors.find({"", name}); };
 }
 
 JobKind* Cluster::kindOf(const api::OwnerReference& owner) const {
@@ -73,9 +118,11 @@ JobKind* Cluster::kindOf(const api::OwnerReference& owner) const {
 }
 
 std::optional<bool> Cluster::manages(const jobs::Job& job) const {
-  if (!jobs::isQueued(job.metadata, config_)) return false;
+  if (job.runsElsewhere || !jobs::isQueued(job.metadata, config_)) return false;
+  const std::optional<bool> covered = lineage.covers(job.metadata);
+  if (covered == true) return false;
   const auto ns = namespaces.find({"", job.metadata.key.ns});
-  if (!ns) return std::nullopt;
+  if (!ns || !covered) return std::nullopt;
   return config_.managedJobsNamespaceSelector.matches(ns->metadata.labels);
 }
 
@@ -88,6 +135,7 @@ WorkloadPtr Cluster::workloadOf(const jobs::Job& job) const {
   std::erase_if(owned, [&](const WorkloadPtr& workload) {
     return workload->metadata.key.ns != job.metadata.key.ns;
   });
+  jobs::keepCurrentSlices(owned);
   if (owned.size() > 1) {
     const Key expected = jobs::workloadKeyOf(job);
     for (const WorkloadPtr& workload : owned) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -11,7 +12,11 @@
 #include "api/priority.h"
 #include "api/queues.h"
 #include "api/workload.h"
+#include "controllers/lineage.h"
+#include "controllers/pods/gated_pods.h"
+#include "controllers/workloads/device_catalog.h"
 #include "jobs/adapter.h"
+#include "jobs/placement.h"
 #include "kube/cache.h"
 
 namespace muster::controllers {
@@ -26,8 +31,13 @@ struct JobKind {
 
   JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs::Adapter& kind);
 
+  // The job's JSON with what it refers to, as its adapter needs it.
+  Json joined(const Json& object) const;
+
   const jobs::Adapter& adapter;
   Tap tap;
+  // The spec of each object to which a job may refer.
+  std::deque<kube::Cache<Json>> references;
   kube::Cache<jobs::Job> cache;
   kube::IndexId byPrebuiltWorkload;
 };
@@ -58,6 +68,10 @@ struct Cluster {
   // Only those that have not ended.
   kube::Cache<api::Pod> pods;
   std::vector<std::unique_ptr<JobKind>> jobKinds;
+  // Each is absent unless the configuration needs it.
+  std::optional<GatedPods> gated;
+  std::optional<DeviceCatalog> devices;
+  Lineage lineage;
 
   // Calls `visit` with each cache of a `Cluster` or a `const Cluster`.
   template <class Self, class Visit>
@@ -67,12 +81,25 @@ struct Cluster {
          self.workloadPriorityClasses, self.flavors, self.topologies, self.admissionChecks,
          self.provisioningConfigs, self.cohorts, self.clusterQueues, self.localQueues,
          self.workloads, self.pods);
-    for (auto& kind : self.jobKinds) visit(kind->cache);
+    for (auto& kind : self.jobKinds) {
+      for (auto& referenced : kind->references) visit(referenced);
+      visit(kind->cache);
+    }
+    if (self.gated) {
+      visit(self.gated->members);
+      for (auto& parents : self.gated->parents) visit(parents);
+    }
+    if (self.devices) {
+      each(self.devices->claimTemplates, self.devices->classes);
+      if (self.devices->slices) visit(*self.devices->slices);
+    }
   }
 
+  jobs::FlavorLookup flavorLookup() const;
   // Null if the owner is of no kind that muster queues.
   JobKind* kindOf(const api::OwnerReference& owner) const;
-  // Whether the job must pass through a queue. Unknown until its namespace is cached.
+  // Whether the job must pass through a queue. Unknown until its namespace and its owners are
+  // cached.
   std::optional<bool> manages(const jobs::Job& job) const;
   // The Workload that the job owns, or null.
   WorkloadPtr workloadOf(const jobs::Job& job) const;

@@ -7,6 +7,7 @@
 #include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
 #include "controllers/observer.h"
+#include "controllers/pods/pod_controller.h"
 #include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/queues/engine_feed.h"
 #include "controllers/queues/queue_controller.h"
@@ -31,11 +32,13 @@ struct Leader {
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }
+    if (context.cluster.gated) pods.emplace(context, runs);
     const auto answers = [this](const api::Workload& workload) {
       return provisioning.answersFor(workload);
     };
     workloads.emplace(context, templates, runs, answers, [this](const api::Workload& workload) {
       for (JobController& controller : jobs) controller.revisitOwnerOf(workload);
+      if (pods) pods->revisitGroupOf(workload);
     });
     queues.emplace(context);
   }
@@ -44,6 +47,7 @@ struct Leader {
   TemplateBuffer templates;
   ProvisioningController provisioning;
   std::deque<JobController> jobs;
+  std::optional<PodController> pods;
   std::optional<WorkloadController> workloads;
   std::optional<QueueController> queues;
 };
@@ -146,6 +150,7 @@ class ControlPlane::Impl {
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
     for (JobController& controller : leader->jobs) controller.reconcileWaiting();
+    if (leader->pods) leader->pods->reconcileWaiting();
     leader->queues->reconcileWaiting();
   }
 
@@ -217,6 +222,10 @@ void ControlPlane::setWriteDeadline(Instant deadline) {
 
 void ControlPlane::drain(std::function<void()> done) {
   impl_->drain(std::move(done));
+}
+
+const Lineage& ControlPlane::lineage() const {
+  return impl_->cluster.lineage;
 }
 
 const Published<DefaultQueueNamespaces>& ControlPlane::defaultQueueNamespaces() const {

@@ -18,6 +18,7 @@ class Writer;
 
 namespace muster::controllers {
 
+class Lineage;
 class Observer;
 struct Cluster;
 
@@ -42,7 +43,9 @@ class ControlPlane {
   // Stops deciding, and calls back once no write is in flight.
   void drain(std::function<void()> done);
 
-  // The one member that other threads may use. Published once the LocalQueues have been listed.
+  // Other threads may use these two. The namespaces are published once the LocalQueues have been
+  // listed.
+  const Lineage& lineage() const;
   const Published<DefaultQueueNamespaces>& defaultQueueNamespaces() const;
   // Called after each publication.
   void onDefaultQueueNamespaces(std::function<void(const DefaultQueueNamespaces&)> listener);

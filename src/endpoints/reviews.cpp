@@ -34,27 +34,34 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
   return verdict;
 }
 
-// Absent if the answer depends on LocalQueues that have not been listed.
-std::optional<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
-                                       const controllers::DefaultQueueNamespaces* defaultQueues) {
-  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
-    if (adapter->resource().group != asText(at(request, "resource", "group")) ||
-        adapter->resource().plural != asText(at(request, "resource", "resource"))) {
-      continue;
-    }
-    const bool labelled =
-        !asText(at(object, "metadata", "labels", api::labels::kQueueName)).empty();
-    if (!labelled && defaultQueues == nullptr) return std::nullopt;
-    const Json& old = at(request, "oldObject");
-    const bool hasDefault =
-        defaultQueues != nullptr && defaultQueues->contains(asText(at(request, "namespace")));
-    // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
-    const bool own = asText(at(request, "userInfo", "username")) == api::ownUserName(config.ns);
-    return jobs::review(
-        *adapter, object, old.is_null() ? nullptr : &old,
-        {.config = config, .namespaceHasDefaultQueue = hasDefault, .ownWrite = own});
+// An error if the answer depends on something that the caches do not hold yet.
+Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
+                                const controllers::DefaultQueueNamespaces* defaultQueues,
+                                const controllers::Lineage& lineage) {
+  std::vector<api::Resource> kinds = jobs::enabledKinds(config);
+  kinds.push_back(api::kPods);
+  const auto kind = std::ranges::find_if(kinds, [&](const api::Resource& each) {
+    return each.group == asText(at(request, "resource", "group")) &&
+           each.plural == asText(at(request, "resource", "resource"));
+  });
+  if (kind == kinds.end()) return jobs::Verdict();
+  const Json& old = at(request, "oldObject");
+  api::ObjectMeta metadata = api::readMetadata(object);
+  metadata.key.ns = asText(at(request, "namespace"));
+  const std::optional<bool> covered = lineage.covers(metadata);
+  if (!covered && old.is_null()) return Error{"muster has not seen this object's owner yet"};
+  const bool labelled = !lookup(metadata.labels, api::labels::kQueueName).empty();
+  if (!labelled && defaultQueues == nullptr && covered == false) {
+    return Error{"muster is starting and has not listed the LocalQueues"};
   }
-  return jobs::Verdict();
+  // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
+  const bool own = asText(at(request, "userInfo", "username")) == api::ownUserName(config.ns);
+  return jobs::review(*kind, object, old.is_null() ? nullptr : &old,
+                      {.config = config,
+                       .namespaceHasDefaultQueue =
+                           defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
+                       .ownWrite = own,
+                       .covered = covered != false});
 }
 
 std::string joinRefusals(const std::vector<std::string>& refusals) {
@@ -97,9 +104,9 @@ net::ServerResponse reviewReply(const Json& review, JsonObject response) {
 
 }  // namespace
 
-net::ServerResponse answerAdmissionReview(
-    const Json& review, const api::Config& config,
-    const controllers::DefaultQueueNamespaces* defaultQueues) {
+net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
+                                          const controllers::DefaultQueueNamespaces* defaultQueues,
+                                          const controllers::Lineage& lineage) {
   if (!isReview(review, "AdmissionReview")) return notAReview("AdmissionReview");
   const Json& request = at(review, "request");
   const Json& given = at(request, "object");
@@ -107,13 +114,12 @@ net::ServerResponse answerAdmissionReview(
 
   Json object = given;
   const bool ownKind = asText(at(request, "resource", "group")) == api::kWorkloads.group;
-  const std::optional<jobs::Verdict> verdict =
+  const Result<jobs::Verdict> verdict =
       ownKind ? reviewOwnKind(request, object, config)
-              : reviewJob(request, object, config, defaultQueues);
+              : reviewJob(request, object, config, defaultQueues, lineage);
   // A failed call, unlike a refusal, leaves the outcome to the webhook's failure policy.
   if (!verdict) {
-    return failure(503, "ServiceUnavailable",
-                   "muster is starting and has not listed the LocalQueues; try again shortly");
+    return failure(503, "ServiceUnavailable", verdict.error().message + "; try again shortly");
   }
   return reviewReply(review, admissionResponse(*verdict, given, object));
 }

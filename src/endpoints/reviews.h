@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/config.h"
+#include "controllers/lineage.h"
 #include "controllers/published.h"
 #include "net/tls_server.h"
 
@@ -9,7 +10,8 @@ namespace muster::endpoints {
 
 // `defaultQueues` is null until the LocalQueues have been listed.
 net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
-                                          const controllers::DefaultQueueNamespaces* defaultQueues);
+                                          const controllers::DefaultQueueNamespaces* defaultQueues,
+                                          const controllers::Lineage& lineage);
 
 net::ServerResponse answerConversionReview(Json review);
 

@@ -23,11 +23,12 @@ net::RequestHandler takingJson(std::function<net::ServerResponse(Json)> answer) 
 }  // namespace
 
 void addWebhooks(Router& router, api::Config config,
-                 const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues) {
+                 const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
+                 const controllers::Lineage& lineage) {
   router.add(api::kConversionPath, takingJson(answerConversionReview));
   router.add(api::kAdmissionPath,
-             takingJson([config = std::move(config), &defaultQueues](const Json& review) {
-               return answerAdmissionReview(review, config, defaultQueues.get().get());
+             takingJson([config = std::move(config), &defaultQueues, &lineage](const Json& review) {
+               return answerAdmissionReview(review, config, defaultQueues.get().get(), lineage);
              }));
 }
 

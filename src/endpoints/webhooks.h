@@ -1,14 +1,16 @@
 #pragma once
 
 #include "api/config.h"
+#include "controllers/lineage.h"
 #include "controllers/published.h"
 #include "endpoints/router.h"
 
 namespace muster::endpoints {
 
 // Adds conversion and admission. Conversion needs no cache, and must be served before the first
-// list. `defaultQueues` must outlive the router.
+// list. `defaultQueues` and `lineage` must outlive the router.
 void addWebhooks(Router& router, api::Config config,
-                 const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues);
+                 const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
+                 const controllers::Lineage& lineage);
 
 }  // namespace muster::endpoints

@@ -74,6 +74,11 @@ std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flav
   static const api::PodShape kUnconstrained;
   const api::PodShape& pod = podSet.shape ? *podSet.shape : kUnconstrained;
   const api::ResourceFlavorSpec& spec = flavor.spec;
+  if (!podSet.onlyFlavors.empty() &&
+      std::ranges::count(podSet.onlyFlavors, flavor.metadata.key.name) == 0) {
+    return fmt::format("pod set {} does not run on flavor {}", podSet.name,
+                       flavor.metadata.key.name);
+  }
   if (const auto* taint =
           fit::untoleratedTaint(spec.nodeTaints, pod.tolerations, spec.tolerations)) {
     return fmt::format("untolerated taint {}{}{}:{} in flavor {}", taint->key,

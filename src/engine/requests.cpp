@@ -54,15 +54,16 @@ bool asksForPlacement(const std::optional<api::TopologyRequest>& request) {
           !request->podsetSliceRequiredTopologyConstraints.empty());
 }
 
+Result<> addDevices(const api::PodShape& pod, const RequestContext& context,
+                    ResourceList& requests) {
+  if (context.chargeDevices) return context.chargeDevices(pod, requests);
+  if (pod.claimTemplates.empty()) return {};
+  return Error{"resource claims are unsupported until resources.deviceClassMappings is set"};
+}
+
 std::string unsupportedIn(const api::Workload& workload) {
   if (!workload.problem.empty()) return "The Workload cannot be read: " + workload.problem;
   for (const api::PodSet& podSet : workload.spec.podSets) {
-    if (podSet.podTemplate.shape && podSet.podTemplate.shape->hasResourceClaims) {
-      return fmt::format(
-          "pod set {} uses resource claims, which are unsupported; request devices "
-          "as resources, such as nvidia.com/gpu",
-          podSet.name);
-    }
     if (asksForPlacement(podSet.topologyRequest)) {
       return fmt::format(
           "pod set {} asks for topology-aware placement, which is unsupported; "
@@ -85,6 +86,11 @@ Demand demandOf(const api::Workload& workload, const RequestContext& context) {
     std::string problem;
     if (shape)
       perPod = fit::podRequests(*shape, {context.limitRanges, context.runtimeClass}, problem);
+    if (const auto added = shape ? addDevices(*shape, context, perPod) : Result<>();
+        !added && demand.problem.empty()) {
+      problem = added.error().message;
+      demand.unsupported = true;
+    }
     if (demand.problem.empty() && !problem.empty()) {
       demand.problem = fmt::format("in pod set {}, {}", podSet.name, problem);
     }

@@ -18,6 +18,8 @@ struct RequestContext {
   std::vector<std::shared_ptr<const api::LimitRange>> limitRanges;
   // Returns null for an unknown name. May be left empty.
   std::function<std::shared_ptr<const api::RuntimeClass>(const std::string&)> runtimeClass;
+  // Adds a pod's devices to its requests, or says why they cannot be counted. May be left empty.
+  std::function<Result<>(const api::PodShape&, ResourceList&)> chargeDevices;
 };
 
 // What a Workload costs, as the API server and the scheduler will count its pods.

@@ -24,6 +24,8 @@ struct PodSetDemand {
   // One pod's requests after all request rules but the one for `pods`.
   ResourceList perPod;
   std::shared_ptr<const api::PodShape> shape;
+  // If any are named, it can have no other flavor.
+  std::vector<std::string> onlyFlavors;
 
   bool operator==(const PodSetDemand&) const = default;
 };

@@ -4,6 +4,8 @@
 #include "api/provisioning.h"
 #include "api/well_known.h"
 #include "install/objects.h"
+#include "jobs/devices/objects.h"
+#include "jobs/gated/marks.h"
 #include "jobs/registry.h"
 
 // What muster may do, and the roles that people bind by name.
@@ -67,10 +69,26 @@ void allowQueueing(Permissions& may, const api::Config& config) {
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
     const api::Resource& job = adapter->resource();
     may.allowReading(job.group, {job.plural});
-    may.allow({"patch"}, job.group, {job.plural, job.plural + "/status"});
+    may.allow({"patch"}, job);
+    if (job == api::kJobs) may.allow({"patch"}, job.group, {job.plural + "/status"});
+    for (const api::Resource& referenced : adapter->referencedKinds()) {
+      may.allowReading(referenced.group, {referenced.plural});
+    }
     // Some clusters demand it for an owner reference that blocks its owner's deletion.
     may.allow({"update"}, job.group, {job.plural + "/finalizers"});
     if (retention.afterDeactivatedByKueue) may.allow({"delete"}, job);
+  }
+}
+
+void allowGating(Permissions& may, const api::Config& config) {
+  namespace gated = jobs::gated;
+  if (gated::gatesPods(config)) may.allow({"patch"}, api::kPods);
+  if (!gated::queuesPods(config)) return;
+  may.allow({"delete"}, api::kPods);
+  may.allow({"patch"}, "", {"pods/status"});
+  may.allow({"update"}, "", {"pods/finalizers"});
+  for (const gated::Kind* kind : {&gated::kStatefulSet, &gated::kLeaderWorkerSet}) {
+    if (kind->isEnabled(config)) may.allowReading(kind->resource.group, {kind->resource.plural});
   }
 }
 
@@ -119,9 +137,14 @@ void allowMeasuring(Permissions& may, const api::Settings& settings) {
 Manifest controllerRole(const api::Config& config) {
   Permissions may;
   if (!config.settings.metricsApi.standalone) {
-    allowQueueing(may, config);
-    allowProvisioning(may);
-    allowScaling(may, config.settings.autoscaler);
+  allowQueueing(may, config);
+  allowGating(may, config);
+  if (!config.resources.deviceClassMappings.empty()) {
+    may.allowReading(jobs::devices::kGroup,
+                     {"deviceclasses", "resourceclaimtemplates", "resourceslices"});
+  }
+  allowProvisioning(may);
+  allowScaling(may, config.settings.autoscaler);
   }
   allowMeasuring(may, config.settings);
   for (const TrustHolder& holder : trustHolders(config)) {

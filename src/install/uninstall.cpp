@@ -161,7 +161,7 @@ class Uninstall {
     if (options_.handover || !installed_) return {};
     const auto waiting = findWaitingJobs(installer_, config_);
     if (!waiting) return waiting.error();
-    Result<> first;
+    Result<> first = releasePods(installer_);
     for (const WaitingJob& job : *waiting) {
       if (auto released = releaseJob(installer_, job); !released && first) first = released;
     }

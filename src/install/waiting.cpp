@@ -6,6 +6,7 @@
 #include "api/well_known.h"
 #include "base/patch.h"
 #include "jobs/admission.h"
+#include "jobs/gated/member.h"
 #include "jobs/placement.h"
 #include "jobs/registry.h"
 
@@ -34,6 +35,7 @@ bool waitsForAdmission(const api::Workload& workload) {
 }  // namespace
 
 std::string WaitingJob::text() const {
+  if (isPod) return "Pod " + key.text();
   return (adapter == nullptr ? api::kWorkloads : adapter->resource()).kind + " " + key.text();
 }
 
@@ -49,20 +51,36 @@ Result<std::vector<WaitingJob>> findWaitingJobs(Installer& installer, const api:
     const auto workload = api::read<api::Workload>(object);
     const api::OwnerReference* owner = workload.metadata.controller();
     if (owner != nullptr && !workload.spec.active) stopped.insert(owner->uid);
-    if (owner == nullptr && waitsForAdmission(workload))
+    if (owner == nullptr && waitsForAdmission(workload) &&
+        !jobs::gated::groupOfWorkload(workload.metadata))
       waiting.push_back({.key = workload.metadata.key});
   }
+  const auto pods = installer.list(api::kPods, jobs::gated::kManagedPods);
+  if (!pods) return pods.error();
+  for (const Json& object : *pods) {
+    const jobs::gated::Member pod = jobs::gated::readMember(object);
+    if (pod.gated && pod.active()) waiting.push_back({.key = pod.metadata.key, .isPod = true});
+  }
+  std::set<Uid> queued;
+  std::vector<jobs::Job> held;
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
     const auto objects = installer.list(adapter->resource());
     if (!objects) return objects.error();
     for (const Json& object : *objects) {
-      const jobs::Job job = adapter->read(object);
+      jobs::Job job = adapter->read(object);
       const api::ObjectMeta& metadata = job.metadata;
-      if (job.suspended && !job.ending && !metadata.deletionTimestamp &&
-          managed->contains(metadata.key.ns) && jobs::isQueued(metadata, config) &&
+      if (!managed->contains(metadata.key.ns) || !jobs::isQueued(metadata, config)) continue;
+      queued.insert(metadata.uid);
+      if (job.suspended && !job.ending && !job.runsElsewhere && !metadata.deletionTimestamp &&
           !stopped.contains(metadata.uid)) {
-        waiting.push_back({adapter, metadata.key});
+        held.push_back(std::move(job));
       }
+    }
+  }
+  for (const jobs::Job& job : held) {
+    const api::OwnerReference* owner = job.metadata.controller();
+    if (owner == nullptr || !queued.contains(owner->uid)) {
+      waiting.push_back({job.adapter, job.metadata.key});
     }
   }
   return waiting;
@@ -77,12 +95,33 @@ Result<> releaseJob(Installer& installer, const WaitingJob& job) {
         unchanged.reserve(held.podSets.size());
         for (const api::PodSet& podSet : held.podSets)
           unchanged.push_back(jobs::placementOf(podSet.podTemplate));
-        applyMergePatch(object, job.adapter->start(held, unchanged).body);
+        const jobs::Patch start = job.adapter->start(held, unchanged);
+        if (start.edit) {
+          start.edit(object);
+        } else {
+          applyMergePatch(object, start.body);
+        }
         return {};
       });
   if (!released) return released.error();
   installer.report("released " + job.text());
   return {};
+}
+
+Result<> releasePods(Installer& installer) {
+  const auto pods = installer.list(api::kPods, jobs::gated::kManagedPods);
+  if (!pods) return pods.error();
+  if (!pods->empty()) installer.report("lifting gates and finalizers from pods");
+  Result<> first;
+  for (const Json& object : *pods) {
+    const auto released =
+        installer.edit(api::kPods, api::readMetadata(object).key, [](Json& pod) -> Result<> {
+          jobs::gated::releasePod(pod);
+          return {};
+        });
+    if (!released && first) first = released.error();
+  }
+  return first;
 }
 
 }  // namespace muster::install

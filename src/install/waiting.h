@@ -10,9 +10,10 @@ namespace muster::install {
 
 // A job that would never start without muster.
 struct WaitingJob {
-  // Null for a Workload that has no job.
+  // Null for a gated pod, and for a Workload that has no job.
   const jobs::Adapter* adapter = nullptr;
   Key key;
+  bool isPod = false;
 
   std::string text() const;
 };
@@ -21,5 +22,7 @@ struct WaitingJob {
 Result<std::vector<WaitingJob>> findWaitingJobs(Installer& installer, const api::Config& config);
 
 Result<> releaseJob(Installer& installer, const WaitingJob& job);
+// Takes muster's gates, label and finalizer off every pod.
+Result<> releasePods(Installer& installer);
 
 }  // namespace muster::install

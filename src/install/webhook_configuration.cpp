@@ -8,7 +8,9 @@
 #include "api/kinds.h"
 #include "api/well_known.h"
 #include "install/objects.h"
+#include "jobs/gated/marks.h"
 #include "jobs/registry.h"
+#include "jobs/slices.h"
 
 namespace muster::install {
 namespace {
@@ -16,6 +18,11 @@ namespace {
 constexpr const char* kUnlabelledWebhook = "unlabelled.jobs.muster.dev";
 constexpr const char* kDefaultQueueWebhook = "default-queue.jobs.muster.dev";
 constexpr const char* kOwnWriteCondition = "not-from-muster";
+
+// Most pods of a cluster, which must not each wait for a call.
+constexpr const char* kOwnedPodCondition = "not-an-owned-pod";
+constexpr const char* kUnlessAnOwnedPod =
+    "request.resource.resource != 'pods' || !has(object.metadata.ownerReferences)";
 
 // So that finalizers can be lifted, and deletions end, while muster is down.
 constexpr const char* kUnlessOnlyLeaving =
@@ -87,20 +94,80 @@ JsonArray queueingWebhooks(const Options& options) {
   return webhooks;
 }
 
+// An unlabelled object that belongs to a job is never queued, so it needs no call.
+std::string unlessPartOfAJob(const std::vector<std::string>& ownerKinds) {
+  return fmt::format(
+      "'{}' in object.metadata.?labels.orValue({{}}) || "
+      "(oldObject != null && '{}' in oldObject.metadata.?labels.orValue({{}})) || "
+      "!object.metadata.?ownerReferences.orValue([]).exists(owner, "
+      "owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in {})",
+      api::labels::kQueueName, api::labels::kQueueName, serialize(textList(ownerKinds)));
+}
+
 Json jobWebhook(const char* name, bool updates, const char* queueLabelTest,
                 const Options& options) {
   JsonArray rules;
-  for (const jobs::Adapter* adapter : jobs::enabledAdapters(options.config)) {
-    const api::Resource& job = adapter->resource();
-    rules.push_back(webhookRule(job.group, {job.version}, {job.plural}, updates));
+  for (const api::Resource& job : jobs::enabledKinds(options.config)) {
+    rules.push_back(
+        webhookRule(job.group, {job.version}, {job.plural}, updates && job != api::kPods));
   }
   Json webhook = basicWebhook(name, std::move(rules), options);
+  if (queueLabelTest == nullptr || !updates) {
+    ensure(webhook, "matchConditions")
+        .as_array()
+        .push_back(namedCondition("not-part-of-a-job",
+                                  unlessPartOfAJob(jobs::ownerKinds(options.config))));
+  }
   ensure(webhook, "namespaceSelector") = api::toJson(options.config.managedJobsNamespaceSelector);
   LabelSelector objects;
   if (queueLabelTest != nullptr)
     objects.matchExpressions = {{api::labels::kQueueName, queueLabelTest}};
   ensure(webhook, "objectSelector") = api::toJson(objects);
   return webhook;
+}
+
+// A pod's other edits, such as that of a finalizer, pass while muster is down.
+std::string createsOrEditsMarks() {
+  namespace gated = jobs::gated;
+  const Json marks =
+      textList({gated::kManaged, gated::kGroupName, gated::kGroupTotal, gated::kRoleHash,
+                gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
+                gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName,
+                api::labels::kPodSet, api::labels::kQueueName, api::labels::kPriorityClass,
+                api::labels::kMaxExecTime, api::annotations::kAdmissionGatedBy});
+  return fmt::format(
+      "oldObject == null ? '{}' in object.metadata.?annotations.orValue({{}}) : "
+      "(object.spec.?schedulingGates != oldObject.spec.?schedulingGates || {}.exists(key, "
+      "object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || "
+      "object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))",
+      jobs::kSliceName, serialize(marks));
+}
+
+Json podWebhook(const char* name, bool updates, const LabelSelector& pods,
+                std::string_view condition, const Options& options) {
+  JsonArray rules;
+  rules.push_back(webhookRule("", {"v1"}, {"pods"}, updates));
+  Json webhook = basicWebhook(name, std::move(rules), options);
+  ensure(webhook, "namespaceSelector") = api::toJson(options.config.managedJobsNamespaceSelector);
+  ensure(webhook, "objectSelector") = api::toJson(pods);
+  ensure(webhook, "matchConditions").as_array().push_back(namedCondition("marked", condition));
+  return webhook;
+}
+
+void addPodWebhooks(JsonArray& webhooks, const Options& options) {
+  namespace gated = jobs::gated;
+  const api::Config& config = options.config;
+  if (!gated::gatesPods(config)) return;
+  webhooks.push_back(podWebhook("gated.pods.muster.dev", true, {{{gated::kManaged, "true"}}},
+                                createsOrEditsMarks(), options));
+  if (!gated::kDeployment.isEnabled(config) && !gated::kStatefulSet.isEnabled(config) &&
+      !gated::kLeaderWorkerSet.isEnabled(config)) {
+    return;
+  }
+  webhooks.push_back(podWebhook(
+      "parent.pods.muster.dev", false, {},
+      fmt::format("'{}' in object.metadata.?annotations.orValue({{}})", gated::kSuspendingParent),
+      options));
 }
 
 // Puts `entry` in the place of the one with that name, or removes that one if `entry` is null.
@@ -139,6 +206,7 @@ Json defaultQueueWebhook(const Json& configuration,
     ensure(webhook, "name") = kDefaultQueueWebhook;
     ensure(webhook, "failurePolicy") = "Fail";
     ensure(webhook, "timeoutSeconds") = 10;
+    replaceNamed(ensure(webhook, "matchConditions"), kOwnedPodCondition, {});
     JsonArray tests = items(at(model, "namespaceSelector", "matchExpressions"));
     tests.push_back(JsonObject{{"key", "kubernetes.io/metadata.name"},
                                {"operator", "In"},
@@ -154,14 +222,19 @@ Json defaultQueueWebhook(const Json& configuration,
 Manifest webhookConfiguration(const Options& options) {
   JsonArray webhooks = queueingWebhooks(options);
   const bool allJobs = options.config.manageJobsWithoutQueueName;
-  if (!jobs::enabledAdapters(options.config).empty()) {
+  if (!jobs::enabledKinds(options.config).empty()) {
     webhooks.push_back(jobWebhook("jobs.muster.dev", true, allJobs ? nullptr : "Exists", options));
     if (!allJobs) {
       // It catches a job that follows its `default` LocalQueue faster than the keeper does.
-      failOpen(
-          webhooks.emplace_back(jobWebhook(kUnlabelledWebhook, false, "DoesNotExist", options)));
+      Json& unlabelled =
+          webhooks.emplace_back(jobWebhook(kUnlabelledWebhook, false, "DoesNotExist", options));
+      failOpen(unlabelled);
+      ensure(unlabelled, "matchConditions")
+          .as_array()
+          .push_back(namedCondition(kOwnedPodCondition, kUnlessAnOwnedPod));
     }
   }
+  addPodWebhooks(webhooks, options);
   return makeManifest(kWebhookConfigurations, {"", kName}, JsonObject{{"webhooks", webhooks}});
 }
 

@@ -9,6 +9,13 @@
 
 namespace muster::jobs {
 
+struct Reference {
+  std::string kind;
+  std::string name;
+};
+
+inline constexpr const char* kReferencedSpec = "muster.dev/referenced-spec";
+
 // All that muster knows about one kind of job. An adapter has no state and does no I/O.
 class Adapter {
  public:
@@ -22,8 +29,19 @@ class Adapter {
   virtual Job read(const Json& object) const = 0;
   // The pod templates for a Workload, in the order of the pod sets.
   virtual JsonArray templates(const Json& object) const = 0;
-  // A label selector for the pods of the job with this UID.
-  virtual std::string podSelector(const Uid& job) const = 0;
+  // A label selector that covers the job's pods.
+  virtual std::string podSelector(const std::string& name, const Uid& uid) const = 0;
+  // Whether it has no pods of its own, and so is not queued.
+  virtual bool runsElsewhere(const Json& /*object*/) const { return false; }
+  // Whether its counts can change while it runs, and its controller adds and removes the pods.
+  virtual bool canBeElastic() const { return false; }
+  // Whether its pods may belong to objects of any kind, so that owners do not lead back to it.
+  virtual bool wrapsOthers() const { return false; }
+
+  // The kinds to which a job may refer for its templates. Whoever can look the reference up puts
+  // that object's spec under kReferencedSpec before calling the other members.
+  virtual std::vector<api::Resource> referencedKinds() const { return {}; }
+  virtual Reference referenceOf(const Json& /*object*/) const { return {}; }
 
   // Keeps the job from making pods. Idempotent.
   virtual void hold(Json& object) const = 0;

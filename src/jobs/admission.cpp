@@ -6,7 +6,10 @@
 
 #include "api/well_known.h"
 #include "base/names.h"
+#include "jobs/gated/review.h"
 #include "jobs/naming.h"
+#include "jobs/registry.h"
+#include "jobs/slices.h"
 
 namespace muster::jobs {
 namespace {
@@ -51,59 +54,29 @@ void reviewValues(const Job& job, Verdict& verdict) {
   }
 }
 
-void reviewEdit(const Job& job, const Job& old, Verdict& verdict) {
-  const auto changed = [&](const char* name) {
-    return lookup(job.metadata.labels, name) != lookup(old.metadata.labels, name);
+void reviewElastic(const Job& job, const api::Config& config, Verdict& verdict) {
+  if (!asksToBeElastic(job.metadata)) return;
+  const auto refuse = [&](std::string_view reason) {
+    verdict.refusals.push_back(
+        fmt::format("metadata.annotations[{}]: {}", api::annotations::kElasticJob, reason));
   };
-  const bool hadClass = old.metadata.labels.contains(api::labels::kPriorityClass);
-  const bool hasClass = job.metadata.labels.contains(api::labels::kPriorityClass);
-  if (hadClass && !hasClass) {
-    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be removed; name another class");
-  }
-  if (prebuiltWorkloadName(job.metadata) != prebuiltWorkloadName(old.metadata)) {
-    refuseLabel(verdict, api::labels::kPrebuiltWorkload, "cannot change");
-  }
-  const auto oldGates = gatesOf(old);
-  for (const std::string_view gate : gatesOf(job)) {
-    if (std::ranges::count(oldGates, gate) == 0) {
-      refuseGate(verdict, fmt::format("{} cannot be added after creation", gate));
-    }
-  }
-  if (old.suspended || job.suspended) return;
-  for (const char* name : {api::labels::kQueueName, api::labels::kMaxExecTime}) {
-    if (changed(name)) refuseLabel(verdict, name, "cannot change while the job runs");
-  }
-  if (!hadClass && hasClass) {
-    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be added while the job runs");
-  }
-}
-
-void warnOfUnsupported(const Job& job, Verdict& verdict) {
-  if (lookup(job.metadata.annotations, api::annotations::kElasticJob) == "true") {
-    verdict.warnings.emplace_back(
-        "elastic jobs are unsupported: changing this job's size stops it and queues it again");
-  }
-  for (const api::PodSet& podSet : job.podSets) {
-    if (podSet.topologyRequest) {
-      verdict.warnings.emplace_back("topology-aware placement is unsupported: this job will wait");
-    }
-    if (podSet.podTemplate.shape->hasResourceClaims) {
-      verdict.warnings.emplace_back("quota for resource claims is unsupported: this job will wait");
-    }
+  if (!config.gate(kElasticFeature)) {
+    refuse(fmt::format("needs the feature gate {}", kElasticFeature));
+  } else if (job.adapter == nullptr || !job.adapter->canBeElastic()) {
+    refuse("is unsupported on this kind; only a Job or a RayCluster can be elastic");
+  } else if (!prebuiltWorkloadName(job.metadata).empty() ||
+             job.metadata.annotations.contains(api::annotations::kJobMinParallelism)) {
+    refuse("cannot go with partial admission or a prebuilt Workload");
   }
 }
 
 void reviewCreate(const Adapter& adapter, Json& object, const ReviewContext& context,
                   Verdict& verdict) {
-  if (context.namespaceHasDefaultQueue &&
-      asText(at(object, "metadata", "labels", api::labels::kQueueName)).empty()) {
-    ensure(object, "metadata", "labels", api::labels::kQueueName) = api::kDefaultLocalQueue;
-  }
+  giveDefaultQueue(object, context);
   const Job job = adapter.read(object);
   if (!isQueued(job.metadata, context.config)) return;
   verdict.refusals = adapter.validate(object, nullptr);
-  reviewValues(job, verdict);
-  warnOfUnsupported(job, verdict);
+  reviewNewJob(job, context.config, verdict);
   adapter.hold(object);
 }
 
@@ -123,7 +96,7 @@ void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
     job.suspended = true;
     verdict.warnings.emplace_back("this job stays suspended until its queue admits it");
   }
-  reviewEdit(job, old, verdict);
+  reviewJobEdit(job, old, verdict);
 
   // A fault that is already stored must not block other edits, such as removing a finalizer.
   Verdict before{.refusals = adapter.validate(oldObject, &oldObject)};
@@ -146,12 +119,78 @@ bool isQueued(const api::ObjectMeta& job, const api::Config& config) {
 Verdict review(const Adapter& adapter, Json& object, const Json* old,
                const ReviewContext& context) {
   Verdict verdict;
+  if (context.covered || adapter.runsElsewhere(object)) return verdict;
   if (old == nullptr) {
     reviewCreate(adapter, object, context, verdict);
   } else if (!context.ownWrite) {
     reviewUpdate(adapter, object, *old, context, verdict);
   }
   return verdict;
+}
+
+Verdict review(const api::Resource& kind, Json& object, const Json* old,
+               const ReviewContext& context) {
+  for (const Adapter* adapter : enabledAdapters(context.config)) {
+    if (adapter->resource() == kind) return review(*adapter, object, old, context);
+  }
+  for (const gated::Kind* parent :
+       {&gated::kDeployment, &gated::kStatefulSet, &gated::kLeaderWorkerSet}) {
+    if (parent->resource == kind) return gated::reviewParent(*parent, object, old, context);
+  }
+  return kind == api::kPods ? gated::reviewPod(object, old, context) : Verdict();
+}
+
+void giveDefaultQueue(Json& object, const ReviewContext& context) {
+  if (context.namespaceHasDefaultQueue &&
+      asText(at(object, "metadata", "labels", api::labels::kQueueName)).empty()) {
+    ensure(object, "metadata", "labels", api::labels::kQueueName) = api::kDefaultLocalQueue;
+  }
+}
+
+void reviewNewJob(const Job& job, const api::Config& config, Verdict& verdict) {
+  reviewValues(job, verdict);
+  reviewElastic(job, config, verdict);
+  for (const api::PodSet& podSet : job.podSets) {
+    if (podSet.topologyRequest) {
+      verdict.warnings.emplace_back("topology-aware placement is unsupported: this job will wait");
+    }
+    if (!podSet.podTemplate.shape->claimTemplates.empty() &&
+        config.resources.deviceClassMappings.empty()) {
+      verdict.warnings.emplace_back(
+          "resource claims are unsupported without deviceClassMappings: this job will wait");
+    }
+  }
+}
+
+void reviewJobEdit(const Job& job, const Job& old, Verdict& verdict) {
+  const auto changed = [&](const char* name) {
+    return lookup(job.metadata.labels, name) != lookup(old.metadata.labels, name);
+  };
+  const bool hadClass = old.metadata.labels.contains(api::labels::kPriorityClass);
+  const bool hasClass = job.metadata.labels.contains(api::labels::kPriorityClass);
+  if (hadClass && !hasClass) {
+    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be removed; name another class");
+  }
+  if (prebuiltWorkloadName(job.metadata) != prebuiltWorkloadName(old.metadata)) {
+    refuseLabel(verdict, api::labels::kPrebuiltWorkload, "cannot change");
+  }
+  if (asksToBeElastic(job.metadata) != asksToBeElastic(old.metadata)) {
+    verdict.refusals.push_back(
+        fmt::format("metadata.annotations[{}]: cannot change", api::annotations::kElasticJob));
+  }
+  const auto oldGates = gatesOf(old);
+  for (const std::string_view gate : gatesOf(job)) {
+    if (std::ranges::count(oldGates, gate) == 0) {
+      refuseGate(verdict, fmt::format("{} cannot be added after creation", gate));
+    }
+  }
+  if (old.suspended || job.suspended) return;
+  for (const char* name : {api::labels::kQueueName, api::labels::kMaxExecTime}) {
+    if (changed(name)) refuseLabel(verdict, name, "cannot change while the job runs");
+  }
+  if (!hadClass && hasClass) {
+    refuseLabel(verdict, api::labels::kPriorityClass, "cannot be added while the job runs");
+  }
 }
 
 }  // namespace muster::jobs

@@ -14,6 +14,8 @@ struct ReviewContext {
   bool namespaceHasDefaultQueue = false;
   // muster's own writes start and stop jobs, and pass as they are.
   bool ownWrite = false;
+  // It is part of another job, which is the one to be queued.
+  bool covered = false;
 };
 
 struct Verdict {
@@ -28,5 +30,13 @@ bool isQueued(const api::ObjectMeta& job, const api::Config& config);
 // Reviews a write in a managed namespace, and changes `object` to what should be stored. `old` is
 // null on create. Idempotent.
 Verdict review(const Adapter& adapter, Json& object, const Json* old, const ReviewContext& context);
+// The same for any of the enabled kinds.
+Verdict review(const api::Resource& kind, Json& object, const Json* old,
+               const ReviewContext& context);
+
+// The parts of a review that all kinds share.
+void giveDefaultQueue(Json& object, const ReviewContext& context);
+void reviewNewJob(const Job& job, const api::Config& config, Verdict& verdict);
+void reviewJobEdit(const Job& job, const Job& old, Verdict& verdict);
 
 }  // namespace muster::jobs

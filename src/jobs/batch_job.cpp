@@ -6,6 +6,7 @@
 
 #include "api/well_known.h"
 #include "jobs/naming.h"
+#include "jobs/reading.h"
 #include "jobs/template_json.h"
 
 namespace muster::jobs {
@@ -14,11 +15,6 @@ namespace {
 // The API server derives these from the Job's identity, so they are no part of what it asks for.
 constexpr const char* kIdentityLabels[] = {"job-name", "controller-uid",
                                            "batch.kubernetes.io/controller-uid"};
-
-std::int32_t int32Or(const Json& json, std::int64_t otherwise) {
-  return static_cast<std::int32_t>(
-      std::clamp<std::int64_t>(asInteger(json).value_or(otherwise), 0, INT32_MAX));
-}
 
 std::string_view annotationOf(const Json& object, std::string_view name) {
   return asText(at(object, "metadata", "annotations", name));
@@ -36,16 +32,6 @@ std::int64_t countIndexes(std::string_view ranges) {
   return total;
 }
 
-std::optional<Ending> endingOf(const Json& status) {
-  for (const Json& condition : items(at(status, "conditions"))) {
-    const std::string_view type = asText(at(condition, "type"));
-    if (asText(at(condition, "status")) == "True" && (type == "Complete" || type == "Failed")) {
-      return Ending{type == "Complete", std::string(asText(at(condition, "message")))};
-    }
-  }
-  return std::nullopt;
-}
-
 void readProgress(const Json& status, std::int32_t completions, Job& job) {
   const std::int32_t count = job.podSets.front().count;
   const std::int64_t succeeded = int32Or(at(status, "succeeded"), 0);
@@ -56,7 +42,7 @@ void readProgress(const Json& status, std::int32_t completions, Job& job) {
   job.reportsPods =
       int32Or(at(status, "active"), 0) > 0 || int32Or(at(status, "terminating"), 0) > 0;
   job.startNoted = !at(status, "startTime").is_null();
-  job.ending = endingOf(status);
+  job.ending = endingOf(status, "Complete", "Failed");
 
   const std::int64_t spare = count - std::max<std::int64_t>(completions - done, 0);
   if (count > 1 && spare > 0) {
@@ -164,9 +150,11 @@ class BatchJob final : public Adapter {
     return all;
   }
 
-  std::string podSelector(const Uid& job) const override {
-    return "batch.kubernetes.io/controller-uid=" + job.text;
+  std::string podSelector(const std::string& /*name*/, const Uid& uid) const override {
+    return "batch.kubernetes.io/controller-uid=" + uid.text;
   }
+
+  bool canBeElastic() const override { return true; }
 
   void hold(Json& object) const override { ensure(object, "spec", "suspend") = true; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,6 +33,16 @@ struct Job {
   bool podsReady = false;
   // Its status says that pods exist. That is a hint: the pods decide.
   bool reportsPods = false;
+  // It has no pods of its own.
+  bool runsElsewhere = false;
+  // It may run pods again that it had reported as no longer needed.
+  bool restarts = false;
+  // Its pod sets depend on an object that is missing, so they cannot be compared with anything.
+  bool incomplete = false;
+  // Its pods no longer follow what its pod sets are read from.
+  bool frozen = false;
+  // A PriorityClass that outranks those of the templates, or empty.
+  std::string priorityClassName;
   std::optional<Ending> ending;
   std::vector<api::ReclaimablePod> reclaimablePods;
   // The first field that could not be read, and why.
@@ -55,6 +66,9 @@ struct Placement {
 struct Patch {
   std::string subresource;
   Json body;
+  // Set in place of a body where the change lies inside a list, which a merge patch replaces
+  // whole. The sender reads the object, and sends the difference that this makes to it.
+  std::function<void(Json& object)> edit;
 };
 
 }  // namespace muster::jobs

@@ -13,14 +13,16 @@
 namespace muster::jobs {
 
 std::string generatedWorkloadName(const Job& job) {
+  return generatedWorkloadName(job.adapter->resource(), job.metadata.key.name, job.metadata.uid);
+}
+
+std::string generatedWorkloadName(const api::Resource& kind, std::string_view name, const Uid& uid,
+                                  std::string_view extra) {
   constexpr std::size_t kLongestPrefix = 247;
-  const api::Resource& resource = job.adapter->resource();
-  const std::string& name = job.metadata.key.name;
-  std::string prefix = resource.kind;
-  for (char& letter : prefix) letter = static_cast<char>(std::tolower(letter));
-  prefix = (prefix + "-" + name).substr(0, kLongestPrefix);
-  const std::string digest = sha1Hex(
-      fmt::format("{}\n{}\n{}\n{}", resource.kind, resource.group, name, job.metadata.uid.text));
+  const std::string prefix =
+      fmt::format("{}-{}", lowerCase(kind.kind), name).substr(0, kLongestPrefix);
+  const std::string digest = sha1Hex(fmt::format("{}\n{}\n{}\n{}{}{}", kind.kind, kind.group, name,
+                                                 uid.text, extra.empty() ? "" : "\n", extra));
   return prefix + "-" + digest.substr(0, 5);
 }
 
@@ -38,6 +40,14 @@ Key workloadKeyOf(const Job& job) {
 std::optional<std::int32_t> maximumExecutionTime(const api::ObjectMeta& metadata) {
   const auto seconds = parseCount(lookup(metadata.labels, api::labels::kMaxExecTime));
   return seconds > 0 ? seconds : std::nullopt;
+}
+
+std::string lowerCase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return lower;
 }
 
 std::optional<std::int32_t> parseCount(std::string_view text) {

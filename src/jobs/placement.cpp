@@ -6,7 +6,9 @@
 
 #include "api/well_known.h"
 #include "base/names.h"
+#include "jobs/gated/marks.h"
 #include "jobs/naming.h"
+#include "jobs/slices.h"
 
 namespace muster::jobs {
 namespace {
@@ -17,6 +19,7 @@ void removeOwnMarks(Placement& placement) {
     placement.labels.erase(name);
   }
   placement.annotations.erase(api::annotations::kWorkload);
+  if (placement.annotations.erase(kSliceName) > 0) placement.labels.erase(gated::kManaged);
 }
 
 // These replace what a manifest copied from another running job may carry.
@@ -24,7 +27,12 @@ void addOwnMarks(Placement& placement, const std::string& podSet, const api::Wor
                  const api::Config& config) {
   removeOwnMarks(placement);
   placement.labels[api::labels::kPodSet] = podSet;
-  placement.annotations[api::annotations::kWorkload] = workload.metadata.key.name;
+  placement.annotations[api::annotations::kWorkload] = originOf(workload);
+  if (isSlice(workload)) {
+    // With these the webhook gates each pod. A gate in the template would outlast muster.
+    placement.annotations[kSliceName] = originOf(workload);
+    placement.labels[gated::kManaged] = "true";
+  }
   if (!config.gate("AssignQueueLabelsForPods")) return;
   if (isLabelValue(workload.spec.queueName)) {
     placement.labels[api::labels::kLocalQueueName] = workload.spec.queueName;
@@ -112,6 +120,25 @@ Result<> addFlavors(Placement& placement, const api::PodSetAssignment& assignmen
   return {};
 }
 
+Result<> addAdmission(Placement& placement, const std::string& podSet,
+                      const api::Workload& workload, const FlavorLookup& flavors,
+                      const api::Config& config) {
+  const auto& assignments = workload.status.admission->podSetAssignments;
+  const auto assignment = std::ranges::find(assignments, podSet, &api::PodSetAssignment::name);
+  if (assignment == assignments.end() || podSetNamed(workload, podSet) == nullptr) {
+    return Error{"the admission has no assignment for pod set " + podSet};
+  }
+  if (auto merged = mergeAssignment(placement, *assignment, workload, flavors); !merged) {
+    return merged;
+  }
+  addOwnMarks(placement, podSet, workload, config);
+  return {};
+}
+
+bool isPlaced(const Job& job, const api::Workload& workload) {
+  return isPlaced(job, originOf(workload));
+}
+
 bool isPlaced(const Job& job, std::string_view workloadName) {
   return std::ranges::any_of(job.podSets, [&](const api::PodSet& podSet) {
     return lookup(podSet.podTemplate.annotations, api::annotations::kWorkload) == workloadName;
@@ -120,7 +147,7 @@ bool isPlaced(const Job& job, std::string_view workloadName) {
 
 std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload) {
   const bool placed =
-      isPlaced(job, workload != nullptr ? workload->metadata.key.name : workloadKeyOf(job).name);
+      isPlaced(job, workload != nullptr ? originOf(*workload) : workloadKeyOf(job).name);
   std::vector<Placement> originals;
   for (const api::PodSet& podSet : job.podSets) {
     Placement& original = originals.emplace_back(placementOf(podSet.podTemplate));
@@ -147,16 +174,12 @@ Result<std::vector<Placement>> admittedPlacements(const Job& job, const api::Wor
   const auto& assignments = workload.status.admission->podSetAssignments;
   for (std::size_t index = 0; index < placements.size(); ++index) {
     const std::string& name = job.podSets[index].name;
+    Placement& placement = placements[index];
+    if (auto added = addAdmission(placement, name, workload, flavors, config); !added) {
+      return added.error();
+    }
     const auto assignment = std::ranges::find(assignments, name, &api::PodSetAssignment::name);
     const api::PodSet* stored = podSetNamed(workload, name);
-    if (assignment == assignments.end() || stored == nullptr) {
-      return Error{"the admission has no assignment for pod set " + name};
-    }
-    Placement& placement = placements[index];
-    if (auto merged = mergeAssignment(placement, *assignment, workload, flavors); !merged) {
-      return merged.error();
-    }
-    addOwnMarks(placement, name, workload, config);
     if (isPartial(*stored, *assignment, workload.status)) {
       placement.count = assignment->count;
     } else if (placement.count) {

@@ -20,8 +20,14 @@ Placement placementOf(const api::PodTemplate& podTemplate);
 Result<> addFlavors(Placement& placement, const api::PodSetAssignment& assignment,
                     const FlavorLookup& flavors);
 
+// Adds all that a pod set gets from the Workload's admission. It fails as admittedPlacements does.
+Result<> addAdmission(Placement& placement, const std::string& podSet,
+                      const api::Workload& workload, const FlavorLookup& flavors,
+                      const api::Config& config);
+
 // Whether its templates still carry what a start under this Workload put there.
 bool isPlaced(const Job& job, std::string_view workloadName);
+bool isPlaced(const Job& job, const api::Workload& workload);
 
 // The job as its owner wrote it. With no Workload to tell, only muster's own marks go.
 std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload);

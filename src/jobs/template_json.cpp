@@ -17,6 +17,17 @@ void dropRepeatedEnv(JsonArray& env) {
   }
 }
 
+// Each member of a placement, under the part of a template that holds it.
+constexpr std::pair<const char*, const char*> kPlacementMembers[] = {{"metadata", "labels"},
+                                                                     {"metadata", "annotations"},
+                                                                     {"spec", "nodeSelector"},
+                                                                     {"spec", "tolerations"},
+                                                                     {"spec", "schedulingGates"}};
+
+bool holdsNothing(const Json& json) {
+  return members(json).empty() && items(json).empty();
+}
+
 // Maps are always present, so that a patch removes single keys and never a whole map, which may
 // hold keys that the job's view leaves out.
 Json placementJson(const Placement& placement) {
@@ -47,6 +58,50 @@ Json workloadTemplate(const Json& podTemplate) {
 
 Json templatePatch(const api::PodTemplate& current, const Placement& wanted) {
   return mergePatchBetween(placementJson(placementOf(current)), placementJson(wanted));
+}
+
+void dropEmptyPlacement(Json& podTemplate) {
+  for (const auto& [part, name] : kPlacementMembers) {
+    if (at(podTemplate, part).is_object() && holdsNothing(at(podTemplate, part, name))) {
+      ensure(podTemplate, part).get_object().erase(name);
+    }
+  }
+  if (podTemplate.is_object() && holdsNothing(at(podTemplate, "metadata"))) {
+    podTemplate.get_object().erase("metadata");
+  }
+}
+
+JsonObject flatPlacement(const Placement& placement) {
+  const Json nested = placementJson(placement);
+  JsonObject flat;
+  for (const auto& [part, name] : kPlacementMembers) {
+    if (!holdsNothing(at(nested, part, name))) flat[name] = at(nested, part, name);
+  }
+  return flat;
+}
+
+Placement beyond(Placement wanted, const Placement& base) {
+  for (const auto map : {&Placement::labels, &Placement::annotations, &Placement::nodeSelector}) {
+    for (const auto& [key, value] : base.*map) {
+      if (lookup(wanted.*map, key) == value) (wanted.*map).erase(key);
+    }
+  }
+  for (const api::Toleration& had : base.tolerations) std::erase(wanted.tolerations, had);
+  for (const std::string& had : base.schedulingGates) std::erase(wanted.schedulingGates, had);
+  return wanted;
+}
+
+void addFlatPlacement(Json& podTemplate, const Json& flat) {
+  for (const auto& [part, name] : kPlacementMembers) {
+    const Json& added = at(flat, name);
+    if (holdsNothing(added)) continue;
+    Json& into = ensure(podTemplate, part, name);
+    if (added.is_array() && into.is_array()) {
+      for (const Json& item : added.get_array()) into.get_array().push_back(item);
+    } else {
+      applyMergePatch(into, added);
+    }
+  }
 }
 
 std::optional<api::TopologyRequest> topologyRequestOf(const api::PodTemplate& podTemplate) {

@@ -13,6 +13,15 @@ namespace muster::jobs {
 Json workloadTemplate(const Json& podTemplate);
 // The merge patch that gives a template this placement; an empty object if it has it.
 Json templatePatch(const api::PodTemplate& current, const Placement& wanted);
+// Removes from a template the maps and lists of a placement that are empty.
+void dropEmptyPlacement(Json& podTemplate);
+// A placement as the members labels, annotations, nodeSelector, tolerations and schedulingGates,
+// without the empty ones.
+JsonObject flatPlacement(const Placement& placement);
+// What `wanted` has and `base` lacks.
+Placement beyond(Placement wanted, const Placement& base);
+// Adds such members to a template: maps merge, and lists grow.
+void addFlatPlacement(Json& podTemplate, const Json& flat);
 // What the template's topology annotations ask for.
 std::optional<api::TopologyRequest> topologyRequestOf(const api::PodTemplate& podTemplate);
 

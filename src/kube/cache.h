@@ -31,9 +31,14 @@ class Cache {
   // Starts the cache if need be.
   void refresh(std::function<void()> done) { store_.reflector().refresh(std::move(done)); }
 
+  // Lists again and reads every object anew, for a `read` that depends on more than the object.
+  void reread() { store_.reread(); }
+
   const api::Resource& resource() const { return store_.reflector().resource(); }
   // Whether a first list has completed.
   bool synced() const { return store_.reflector().synced(); }
+  // Whether the server has said that it lacks this optional kind.
+  bool absent() const { return store_.reflector().absent(); }
   // Whether it is synced and nothing is known to keep changes from arriving.
   bool healthy() const { return store_.reflector().healthy(); }
   // Empty once it has recovered.

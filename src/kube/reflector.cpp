@@ -18,6 +18,8 @@ constexpr Duration kListTimeout = std::chrono::seconds(70);
 constexpr Duration kLongestSilence = std::chrono::seconds(150);
 // A watch does not say that it is open, but one that cannot connect has failed by then.
 constexpr Duration kProbation = std::chrono::seconds(11);
+constexpr Duration kLookForKindEvery = std::chrono::seconds(5);
+constexpr int kPatienceWithOptional = 2;
 constexpr Duration kBriefWatch = std::chrono::seconds(1);
 constexpr Duration kLongWatch = std::chrono::minutes(1);
 
@@ -88,8 +90,11 @@ void Reflector::requestPage(std::string continueToken) {
 }
 
 void Reflector::onPage(const Reply& reply) {
+  if (selection_.optional && reply.code == 404) return finishAbsent();
   if (!reply.ok()) {
-    return fail(describe(reply), &Reflector::list, reply.retryAfter.value_or(Duration()));
+    fail(describe(reply), &Reflector::list, reply.retryAfter.value_or(Duration()));
+    if (selection_.optional && setbacks_ > kPatienceWithOptional) tellRefreshed();
+    return;
   }
   Json page = parseIntoOneBuffer(reply.body);
   if (listVersion_.empty()) listVersion_ = versionOf(page);
@@ -109,6 +114,7 @@ void Reflector::finishList() {
   const bool rewound = listVersion_ < position_;
   position_ = listVersion_;
   if (std::exchange(synced_, true)) ++stats_.relists;
+  if (std::exchange(absent_, false)) log::info("the cluster now serves {}", resource_.plural);
   lastFailure_.clear();
   // Listeners come last, since they may ask for another list.
   const auto waiting = std::exchange(refreshed_, {});
@@ -116,6 +122,24 @@ void Reflector::finishList() {
   watchFollowsList_ = true;
   sink_.endList(rewound);
   for (const auto& done : waiting) {
+    if (done) done();
+  }
+}
+
+void Reflector::finishAbsent() {
+  if (synced_ && !absent_) log::info("the cluster no longer serves {}", resource_.plural);
+  synced_ = absent_ = true;
+  lastFailure_.clear();
+  setbacks_ = 0;
+  position_ = {};
+  timer_ = scheduler_.after(kLookForKindEvery, [this] { list(); });
+  sink_.beginList();
+  sink_.endList(true);
+  tellRefreshed();
+}
+
+void Reflector::tellRefreshed() {
+  for (const auto& done : std::exchange(refreshed_, {})) {
     if (done) done();
   }
 }
@@ -174,6 +198,7 @@ void Reflector::onWatchEnded(const Reply& reply) {
     if (lasted >= kLongWatch) sink_.caughtUp();
     return watch();
   }
+  if (selection_.optional && reply.code == 404 && !watchFollowsList_) return list();
   if (reply.code == 410 && !(fruitless && watchFollowsList_)) {
     lastFailure_ = "the watch fell behind, and the list is being read again";
     return list();

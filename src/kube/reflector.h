@@ -15,6 +15,9 @@ struct Selection {
   std::string ns;
   std::string labelSelector;
   std::string fieldSelector;
+  // The kind may be missing, which reads as an empty list and is looked into again. Nobody waits
+  // long for a list of it that fails.
+  bool optional = false;
 };
 
 struct WatchStats {
@@ -52,6 +55,7 @@ class Reflector {
   // Every change up to this version has been delivered.
   const ResourceVersion& position() const { return position_; }
   bool synced() const { return synced_; }
+  bool absent() const { return absent_; }
   bool healthy() const { return synced_ && lastFailure_.empty(); }
   const std::string& lastFailure() const { return lastFailure_; }
   const WatchStats& stats() const { return stats_; }
@@ -64,6 +68,8 @@ class Reflector {
   void requestPage(std::string continueToken);
   void onPage(const Reply& reply);
   void finishList();
+  void finishAbsent();
+  void tellRefreshed();
   void watch();
   void checkSilence();
   void onEvent(std::string_view line);
@@ -80,6 +86,7 @@ class Reflector {
 
   bool started_ = false;
   bool synced_ = false;
+  bool absent_ = false;
   ResourceVersion position_;
   ResourceVersion listVersion_;
   ResourceVersion watchedFrom_;

@@ -40,6 +40,11 @@ IndexId Store::addIndex(Terms terms) {
   return IndexId{indexes_.size() - 1};
 }
 
+void Store::reread() {
+  rereading_ = true;
+  reflector_.refresh({});
+}
+
 void Store::observe(const Json& object) {
   // At or below the watch's position the cache already holds this version or a later fate.
   accept(object, reflector_.position());
@@ -67,7 +72,7 @@ void Store::listed(const Json& object) {
   const bool unchanged = known != entries_.end() && known->second.uid == entry.uid &&
                          (known->second.version == entry.version ||
                           known->second.version > std::max(entry.version, reflector_.position()));
-  if (unchanged) {
+  if (unchanged && !(rereading_ && known->second.version == entry.version)) {
     entry = known->second;
   } else {
     entry.object = read_(object);
@@ -78,6 +83,7 @@ void Store::listed(const Json& object) {
 void Store::endList(bool rewound) {
   std::map<Key, Entry> before = std::exchange(listing_, {});
   before.swap(entries_);
+  rereading_ = false;
   if (rewound) {
     gone_ = {};
     goneAhead_.clear();

@@ -37,6 +37,7 @@ class Store final : private Reflector::Sink {
 
   void onChange(Listener listener) { listeners_.push_back(std::move(listener)); }
   IndexId addIndex(Terms terms);
+  void reread();
   void observe(const Json& object);
   void observeGone(const Key& key, const Uid& uid);
 
@@ -77,6 +78,7 @@ class Store final : private Reflector::Sink {
   std::vector<Listener> listeners_;
   std::vector<Change> changes_;
   bool notifying_ = false;
+  bool rereading_ = false;
   // Objects that we know to be gone before the watch does: the newer generation, then the older.
   std::array<std::unordered_set<Uid>, 2> gone_;
   // Their versions, where the watch can still bring an earlier object of the same name.

@@ -110,6 +110,11 @@ void noteReclaimablePods(Draft& draft) {
     if (facts.verdicts.admit == nullptr) stored = facts.job->reclaimablePods;
     return;
   }
+  // Once it is evicted, what it reports no longer says what its pods hold.
+  if (facts.job->restarts) {
+    if (!isEvicted(draft.status())) stored = facts.job->reclaimablePods;
+    return;
+  }
   for (const api::ReclaimablePod& spare : facts.job->reclaimablePods) {
     const auto found = std::ranges::find(stored, spare.name, &api::ReclaimablePod::name);
     if (found == stored.end()) {
@@ -117,6 +122,17 @@ void noteReclaimablePods(Draft& draft) {
     } else {
       found->count = std::max(found->count, spare.count);
     }
+  }
+}
+
+void noteMissingPods(Draft& draft) {
+  constexpr const char* kType = "WaitingForReplacementPods";
+  const auto& job = draft.facts.job;
+  if (!job || !job->lacksPods) return;
+  if (*job->lacksPods) {
+    draft.set(kType, true, "PodsFailed", "Some pods of the group must be created again");
+  } else if (api::findCondition(draft.status().conditions, kType) != nullptr) {
+    draft.set(kType, false, "PodsReady", "No pod of the group is missing");
   }
 }
 
@@ -156,6 +172,7 @@ void live(Draft& draft) {
   const Facts& facts = draft.facts;
   endAdmission(draft);
   noteReclaimablePods(draft);
+  noteMissingPods(draft);
   if (facts.workload.spec.active) {
     takeAnswers(draft);
     obeyChecks(draft);

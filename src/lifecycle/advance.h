@@ -23,6 +23,10 @@ struct JobFacts {
   std::optional<Cause> ending;
   bool podsReady = false;
   std::vector<api::ReclaimablePod> reclaimablePods;
+  // The counts may also fall while quota is held, since the ledger has been asked about that.
+  bool restarts = false;
+  // For a group of pods: it lacks some, which only their creator can replace.
+  std::optional<bool> lacksPods;
 };
 
 struct Preemption {

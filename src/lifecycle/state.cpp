@@ -76,6 +76,17 @@ Time queuedAt(const api::Workload& workload, const api::Config& config) {
   return toTheBack ? evicted->lastTransitionTime : workload.metadata.creationTimestamp;
 }
 
+std::string whyStopped(const api::Workload* workload) {
+  if (workload == nullptr) return "It has no Workload";
+  if (workload->metadata.deletionTimestamp) return "Its Workload is being deleted";
+  for (const char* type : {api::conditions::kFinished, api::conditions::kEvicted}) {
+    if (const auto* condition = trueCondition(workload->status, type)) {
+      return condition->message;
+    }
+  }
+  return "Its Workload is not admitted";
+}
+
 Uid preemptorOf(const api::WorkloadStatus& status) {
   constexpr std::string_view kMark = "(UID: ";
   const api::Condition* preempted = trueCondition(status, api::conditions::kPreempted);

@@ -43,6 +43,8 @@ bool isPending(const api::Workload& workload);
 bool isHeld(const api::Workload& workload, const api::Config& config, Time now);
 // Its place among those of equal priority.
 Time queuedAt(const api::Workload& workload, const api::Config& config);
+// Why a job under this Workload, which may be null, must not run.
+std::string whyStopped(const api::Workload* workload);
 // The Workload that a preempted one makes room for, or empty.
 Uid preemptorOf(const api::WorkloadStatus& status);
 

@@ -97,12 +97,11 @@ featureGates: {MultiKueue: false, PartialAdmission: false})");
        {settings + "---\n" + configuration, configuration + "---\n" + settings}) {
     const Config config = loaded(text);
     EXPECT_EQ(config.settings.autoscaler.mode, AutoscalerMode::Full);
-    EXPECT_THAT(config.integrations.frameworks, testing::ElementsAre("batch/job"));
+    EXPECT_THAT(config.integrations.frameworks, testing::ElementsAre("pod", "batch/job"));
     std::vector<std::string> names;
     for (const std::string& notice : config.unsupported)
       names.push_back(notice.substr(0, notice.find(' ')));
     EXPECT_THAT(names, testing::UnorderedElementsAre("health.healthProbeBindAddress",
-                                                     "integrations.frameworks[pod]",
                                                      "featureGates.MultiKueue"));
   }
 }

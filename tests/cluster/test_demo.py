@@ -87,3 +87,10 @@ def test_the_benchmark_reports_three_writes_per_job():
     figures = json.loads(run(ROOT / "dev", "bench", "--jobs=40", "-ojson", env=env).stdout)
     assert figures["muster"]["Workload and Job writes per Job"] == 3
     assert figures["muster"]["Conflicts (% of all writes)"] < 1
+
+
+def test_the_pod_benchmark_reports_one_write_per_pod():
+    env = {**os.environ, "MUSTER_BIN": str(MUSTER)}
+    small = ("--group=100", "--pods=100", "-ojson")
+    figures = json.loads(run(ROOT / "dev", "bench", "pods", *small, env=env).stdout)
+    assert figures["muster"]["Writes to pods, per pod of the group"] == 1

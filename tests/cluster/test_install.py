@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from harness.cluster import Cluster
+from harness.kinds import EVERY_KIND, define, example, gated, gpu_queues
 from harness.manifests import flavor, job, local_queue, manifest, queues
 from harness.sandbox import MUSTER, ROOT, Sandbox, configuration, muster
 from harness.waiting import eventually
@@ -266,3 +267,19 @@ def test_a_person_who_runs_muster_does_not_bypass_the_queue(own_cluster):
             assert "last" in cluster.started()
         finally:
             process.kill()
+
+
+def test_releasing_lifts_every_gate_and_finalizer_and_starts_every_kind(tmp_path, sandboxes):
+    sandboxes.discard()
+    with Sandbox(tmp_path / "sandbox", api_only=True, **EVERY_KIND) as sandbox:
+        cluster = Cluster(sandbox)
+        define(cluster, example("jobset"))
+        cluster.apply(gpu_queues(1), example("pod", called="runs"))
+        eventually(lambda: gated(cluster.get("pod", "runs")), False)
+        cluster.apply(example("pod"), example("pod-group"), example("jobset"))
+        assert "3 jobs wait" in uninstall(cluster, code=1)
+
+        uninstall(cluster, "--release")
+        left = [(gated(pod), pod["metadata"].get("finalizers")) for pod in cluster.list("pods")]
+        assert left == [(False, None)] * 3
+        assert cluster.get("jobset", "jobset")["spec"]["suspend"] is False

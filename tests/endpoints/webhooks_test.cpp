@@ -15,7 +15,7 @@ using test::yaml;
 
 class Webhooks : public testing::Test {
  protected:
-  Webhooks() { addWebhooks(router, api::defaultConfig(), defaultQueues); }
+  Webhooks() { addWebhooks(router, api::defaultConfig(), defaultQueues, lineage); }
 
   net::ServerResponse call(const char* path, std::string body = "", const char* method = "POST") {
     net::ServerResponse response{.status = 0};
@@ -49,6 +49,7 @@ class Webhooks : public testing::Test {
   }
 
   controllers::Published<controllers::DefaultQueueNamespaces> defaultQueues;
+  controllers::Lineage lineage{api::defaultConfig()};
   Router router;
 };
 

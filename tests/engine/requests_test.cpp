@@ -127,7 +127,7 @@ TEST(Requests, TotalsLeaveOutReclaimablePodsAndNeverWrap) {
 
 TEST(Requests, ClaimsAndPlacementAreUnsupportedButAnIndexLabelIsNoRequest) {
   const api::Config config = api::defaultConfig();
-  EXPECT_TRUE(demandOf(workloadOf({.hasResourceClaims = true}), {config}).unsupported);
+  EXPECT_TRUE(demandOf(workloadOf({.claimTemplates = {"gpu"}}), {config}).unsupported);
   api::Workload workload = workloadOf({});
   workload.spec.podSets[0].topologyRequest = {.podIndexLabel = "index"};
   EXPECT_FALSE(demandOf(workload, {config}).unsupported);

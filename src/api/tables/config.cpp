@@ -5,7 +5,6 @@ namespace muster::api::schema {
 namespace {
 
 constexpr Rule kOnePort = unsupported("muster serves everything on the webhook port");
-constexpr Rule kOnlyJobs = unsupported("muster queues only batch/job");
 
 // Sections that muster ignores are still checked, so that a misspelling is found.
 constexpr Field kHealthFields[] = {
@@ -63,15 +62,27 @@ constexpr Object<Unkept> kMultiKueue{kMultiKueueFields};
 constexpr Field kDeviceAmountFields[] = {unkept("name", kText), unkept("driver", kText),
                                          unkept("deviceSelector", kAnything)};
 constexpr Object<Unkept> kDeviceAmount{kDeviceAmountFields};
-constexpr Field kDeviceSourceFields[] = {unkept("counter", kDeviceAmount),
-                                         unkept("capacity", kDeviceAmount)};
-constexpr Object<Unkept> kDeviceSource{kDeviceSourceFields};
-constexpr Field kDeviceMappingFields[] = {
-    unkept("name", kText),
-    unkeptList("deviceClassNames", kText),
-    unkeptList("sources", kDeviceSource, "", {kOnlyV2}),
+constexpr Field kCelFields[] = {field<&CelSelector::expression>("expression")};
+constexpr Object<CelSelector> kCel{kCelFields};
+constexpr Field kDeviceSelectorFields[] = {field<&DeviceSelector::cel>("cel", kCel)};
+constexpr Object<DeviceSelector> kDeviceSelector{kDeviceSelectorFields};
+constexpr Field kCounterSourceFields[] = {
+    field<&CounterSource::name>("name", "", {kRequired}),
+    field<&CounterSource::driver>("driver", "", {kRequired}),
+    field<&CounterSource::deviceSelector>("deviceSelector", kDeviceSelector),
 };
-constexpr Object<Unkept> kDeviceMapping{kDeviceMappingFields};
+constexpr Object<CounterSource> kCounterSource{kCounterSourceFields};
+constexpr Field kDeviceSourceFields[] = {
+    field<&DeviceSource::counter>("counter", kCounterSource),
+    unkept("capacity", kDeviceAmount, "", {unsupported("each such device is charged as one")}),
+};
+constexpr Object<DeviceSource> kDeviceSource{kDeviceSourceFields};
+constexpr Field kDeviceMappingFields[] = {
+    field<&DeviceClassMapping::name>("name"),
+    field<&DeviceClassMapping::deviceClassNames>("deviceClassNames"),
+    field<&DeviceClassMapping::sources>("sources", kDeviceSource, "", {kOnlyV2}),
+};
+constexpr Object<DeviceClassMapping> kDeviceMapping{kDeviceMappingFields};
 
 constexpr Field kCustomLabelFields[] = {
     unkept("name", kText),
@@ -89,8 +100,9 @@ constexpr Object<Unkept> kPodOptions{kPodOptionsFields};
 constexpr Field kIntegrationsFields[] = {
     field<&Integrations::frameworks>("frameworks"),
     field<&Integrations::labelKeysToCopy>("labelKeysToCopy"),
-    unkeptList("externalFrameworks", kText, "", {kOnlyJobs}),
-    unkept("podOptions", kPodOptions, "", {kOnlyV1, kOnlyJobs}),
+    field<&Integrations::externalFrameworks>("externalFrameworks"),
+    unkept("podOptions", kPodOptions, "",
+           {kOnlyV1, unsupported("use managedJobsNamespaceSelector")}),
 };
 constexpr Object<Integrations> kIntegrations{kIntegrationsFields};
 
@@ -142,8 +154,7 @@ constexpr Field kResourcesConfigFields[] = {
                                                 {kOnlyV2}),
     field<&ResourcesConfig::excludeResourcePrefixes>("excludeResourcePrefixes"),
     field<&ResourcesConfig::transformations>("transformations", kTransformation),
-    unkeptList("deviceClassMappings", kDeviceMapping, "",
-               {unsupported("muster keeps no quota for resource claims")}),
+    field<&ResourcesConfig::deviceClassMappings>("deviceClassMappings", kDeviceMapping),
 };
 constexpr Object<ResourcesConfig> kResourcesConfig{kResourcesConfigFields};
 
@@ -229,12 +240,33 @@ constexpr Field kConfigurationFields[] = {
            {kOnlyV1, unsupported("a queue's status does not list its Workloads")}),
 };
 
+constexpr Field kPodSetSettingFields[] = {
+    field<&PodSetSetting::name>("name", "", {kRequired}),
+    field<&PodSetSetting::podTemplate>("template", "", {kRequired}),
+    field<&PodSetSetting::count>("count"),
+};
+constexpr Object<PodSetSetting> kPodSetSetting{kPodSetSettingFields};
+
+constexpr Field kJobKindFields[] = {
+    field<&JobKindSetting::group>("group", "", {kRequired}),
+    field<&JobKindSetting::version>("version", "", {kRequired}),
+    field<&JobKindSetting::kind>("kind", "", {kRequired}),
+    field<&JobKindSetting::plural>("plural"),
+    field<&JobKindSetting::suspend>("suspend", "", {kRequired}),
+    field<&JobKindSetting::podSets>("podSets", kPodSetSetting, "", {kRequired}),
+    field<&JobKindSetting::succeededConditions>("succeededConditions"),
+    field<&JobKindSetting::failedConditions>("failedConditions"),
+    field<&JobKindSetting::readyCondition>("readyCondition"),
+};
+constexpr Object<JobKindSetting> kJobKind{kJobKindFields};
+
 constexpr Field kSettingsFields[] = {
     unkept("apiVersion", kText),
     unkept("kind", kText),
     field<&Settings::prometheus>("prometheus", kPrometheus),
     field<&Settings::metricsApi>("metricsApi", kMetricsApi),
     field<&Settings::gpuHealth>("gpuHealth", kGpuHealth),
+    field<&Settings::jobKinds>("jobKinds", kJobKind),
     field<&Settings::autoscaler>("autoscaler", kAutoscaler),
 };
 

@@ -69,6 +69,8 @@ void check(const Config& config, const Place& root);
 void check(const PrometheusSettings& settings, const Place& place);
 void check(const MetricsApiSettings& settings, const Place& place);
 void check(const GpuHealthSettings& settings, const Place& place);
+void check(const std::vector<JobKindSetting>& kinds, const Place& place);
+void check(const std::vector<DeviceClassMapping>& mappings, const Place& place);
 void check(const ScalingPolicy& policy, const Place& place);
 void check(const AutoscalerSettings& settings, const Place& place);
 void check(const ClusterQueue& queue, const Place& root);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "api/validation/checker.h"
@@ -54,6 +55,7 @@ void checkResourcesConfig(const ResourcesConfig& resources, const Place& place) 
             [](const std::string& prefix, const Place& item) {
               item.require(!prefix.empty(), "must not be empty, which would exclude everything");
             });
+  check(resources.deviceClassMappings, place.member("deviceClassMappings"));
   Distinct inputs;
   checkEach(resources.transformations, place.member("transformations"),
             [&](const ResourceTransformation& transformation, const Place& item) {
@@ -109,6 +111,11 @@ void check(const Config& config, const Place& root) {
   checkServing(config, root);
   checkEach(config.integrations.labelKeysToCopy, root.member("integrations.labelKeysToCopy"),
             checkQualifiedName);
+  checkEach(config.integrations.externalFrameworks, root.member("integrations.externalFrameworks"),
+            [](const std::string& name, const Place& item) {
+              item.require(std::ranges::count(name, '.') >= 2 && !name.starts_with('.'),
+                           "must be Kind.version.group, such as PipelineRun.v1.tekton.dev");
+            });
   if (config.waitForPodsReady) {
     checkWaitForPodsReady(*config.waitForPodsReady, root.member("waitForPodsReady"));
   }

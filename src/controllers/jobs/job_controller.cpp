@@ -3,30 +3,14 @@
 #include <algorithm>
 
 #include "api/well_known.h"
+#include "base/patch.h"
 #include "jobs/admission.h"
 #include "jobs/naming.h"
 #include "jobs/placement.h"
+#include "jobs/slices.h"
 #include "lifecycle/state.h"
 
 namespace muster::controllers {
-namespace {
-
-std::string whyStopped(const api::Workload* workload) {
-  if (workload == nullptr) return "It has no Workload";
-  if (workload->metadata.deletionTimestamp) return "Its Workload is being deleted";
-  for (const char* type : {api::conditions::kFinished, api::conditions::kEvicted}) {
-    if (const auto* condition = lifecycle::trueCondition(workload->status, type)) {
-      return condition->message;
-    }
-  }
-  return "Its Workload is not admitted";
-}
-
-Intent intentFor(jobs::Patch patch) {
-  return {.subresource = std::move(patch.subresource), .body = std::move(patch.body)};
-}
-
-}  // namespace
 
 JobController::JobController(Context& context, JobKind& kind, TemplateBuffer& templates,
                              RunLog& runs)
@@ -36,7 +20,8 @@ JobController::JobController(Context& context, JobKind& kind, TemplateBuffer& te
       runs_(runs),
       queue_(context.scheduler, context.wake),
       writer_(context, kind.cache, queue_),
-      creator_(context, kind, templates, queue_) {
+      creator_(context, queue_, [&templates](const Uid& job) { templates.drop(job); }),
+      whole_(context) {
   subscribe();
   std::vector<JobPtr> all;
   kind.cache.forEach([&](const JobPtr& job) { all.push_back(job); });
@@ -96,6 +81,7 @@ void JobController::revisitOwnerOf(const api::Workload& workload) {
 
 void JobController::reconcileWaiting() {
   for (const Key& key : queue_.take()) reconcile(key);
+  whole_.expire();
 }
 
 void JobController::reconcile(const Key& key) {
@@ -106,14 +92,17 @@ void JobController::reconcile(const Key& key) {
   }
   const WorkloadPtr workload = context_.cluster.workloadOf(*job);
   // A job that holds quota is seen through to its end, whatever its labels say by then.
-  const bool managed = context_.cluster.manages(*job) == true ||
-                       (workload && lifecycle::isReserved(workload->status));
+  const std::optional<bool> queued = context_.cluster.manages(*job);
+  const bool managed = queued == true || (workload && lifecycle::isReserved(workload->status));
+  if (!queued && job->metadata.controller() != nullptr) {
+    queue_.addAfter(key, std::chrono::seconds(2));
+  }
   const bool over = job->ending || job->metadata.deletionTimestamp;
   const bool stops = !over && (managed || job->stopping) && mustStop(*job, workload.get());
 
   if (managed && !over && !stops && !workload && needsWorkload(*job)) {
-    creator_.create(*job);
-  } else {
+    createWorkload(*job);
+  } else if (over || !workload || !createNextSlice(*job, *workload)) {
     creator_.settle(key);
     if (!workload) templates_.drop(job->metadata.uid);
   }
@@ -124,9 +113,7 @@ void JobController::reconcile(const Key& key) {
 }
 
 bool JobController::isCleared(const jobs::Job& job, const api::Workload* workload) const {
-  return workload != nullptr && lifecycle::mayRun(*workload) && workload->spec.active &&
-         runs_.cleared.contains(workload->metadata.uid) &&
-         lifecycle::allChecksReady(workload->status) && !jobs::hasDrifted(job, *workload);
+  return workload != nullptr && runs_.clears(*workload) && !jobs::hasDrifted(job, *workload);
 }
 
 bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload) const {
@@ -136,30 +123,73 @@ bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload
   if (lifecycle::mayRun(*workload)) return false;
   // Even a suspended job is stopped once, since a start that this or a former leader sent may still
   // be on its way.
-  return !job.suspended || jobs::isPlaced(job, workload->metadata.key.name) ||
+  return !job.suspended || jobs::isPlaced(job, *workload) ||
          (lifecycle::isAdmitted(workload->status) && !runs_.fenced.contains(job.metadata.uid));
 }
 
 void JobController::start(const jobs::Job& job, const api::Workload& workload) {
-  const auto placements = jobs::admittedPlacements(
-      job, workload,
-      [this](const std::string& name) { return context_.cluster.flavors.find({"", name}); },
-      context_.config);
+  const auto placements =
+      jobs::admittedPlacements(job, workload, context_.cluster.flavorLookup(), context_.config);
   // The Workload's controller finishes it as FailedToStart.
   if (!placements) return writer_.settle(job.metadata.key);
-  Intent intent = intentFor(kind_.adapter.start(job, *placements));
-  if (intent.subresource.empty()) {
-    intent.events.push_back(
-        {"Started", "Admitted by ClusterQueue " + workload.status.admission->clusterQueue});
-  }
   runs_.fenced.erase(job.metadata.uid);
-  writer_.write(job.metadata, std::move(intent));
+  send(
+      job, kind_.adapter.start(job, *placements),
+      api::Event{"Started", "Admitted by ClusterQueue " + workload.status.admission->clusterQueue});
 }
 
 void JobController::stop(const jobs::Job& job, const api::Workload* workload) {
-  Intent intent = intentFor(kind_.adapter.stop(job, jobs::originalPlacements(job, workload)));
-  if (!job.suspended) intent.events.push_back({"Stopped", whyStopped(workload)});
+  std::optional<api::Event> event;
+  if (!job.suspended) event = {"Stopped", lifecycle::whyStopped(workload)};
+  send(job, kind_.adapter.stop(job, jobs::originalPlacements(job, workload)), std::move(event));
+}
+
+void JobController::send(const jobs::Job& job, jobs::Patch patch, std::optional<api::Event> event) {
+  const Key& key = job.metadata.key;
+  if (patch.edit) {
+    const Json* stored = whole_.get(kind_.cache, job.metadata, queue_, key);
+    // A start that is still queued must not leave while a stop is being prepared.
+    if (stored == nullptr) return writer_.withdraw(key);
+    const Json before = kind_.joined(*stored);
+    Json after = before;
+    patch.edit(after);
+    patch.body = mergePatchBetween(before, after);
+  }
+  Intent intent{.subresource = std::move(patch.subresource), .body = std::move(patch.body)};
+  if (event && intent.subresource.empty()) intent.events.push_back(*std::move(event));
   writer_.write(job.metadata, std::move(intent));
+}
+
+void JobController::createWorkload(const jobs::Job& job) {
+  const Key& key = job.metadata.key;
+  creator_.create(key, kind_.adapter.resource(), job,
+                  [&](const jobs::Priority& priority) -> std::optional<Json> {
+                    auto templates = templates_.get(
+                        kind_, job, [this, key](Duration delay) { queue_.addAfter(key, delay); });
+                    if (!templates) return std::nullopt;
+                    return jobs::newWorkload(job, *std::move(templates), priority, context_.config);
+                  });
+}
+
+bool JobController::createNextSlice(const jobs::Job& job, const api::Workload& current) {
+  const std::vector<api::PodSet> grown = jobs::grownPodSets(job, current);
+  if (grown.empty() || job.suspended || !lifecycle::mayRun(current) ||
+      jobs::hasDrifted(job, current)) {
+    return false;
+  }
+  const Key& key = job.metadata.key;
+  for (const WorkloadPtr& other : context_.cluster.workloadsOwnedBy(job.metadata.uid)) {
+    const bool namesake = other->metadata.key.name == jobs::nextSliceName(job);
+    if (namesake || (other.get() != &current && !jobs::isReplaced(*other))) return false;
+  }
+  creator_.create(key, kind_.adapter.resource(), job,
+                  [&](const jobs::Priority& priority) -> std::optional<Json> {
+                    const Json* stored =
+                        whole_.get(context_.cluster.workloads, current.metadata, queue_, key);
+                    if (stored == nullptr) return std::nullopt;
+                    return jobs::nextSlice(job, grown, *stored, priority, context_.config);
+                  });
+  return true;
 }
 
 bool JobController::needsWorkload(const jobs::Job& job) {

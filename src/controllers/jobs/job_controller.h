@@ -1,8 +1,10 @@
 #pragma once
 
 #include "controllers/jobs/run_log.h"
+#include "controllers/jobs/template_buffer.h"
 #include "controllers/jobs/workload_creator.h"
 #include "controllers/runtime/object_writer.h"
+#include "controllers/runtime/whole_objects.h"
 
 namespace muster::controllers {
 
@@ -25,6 +27,10 @@ class JobController {
   bool mustStop(const jobs::Job& job, const api::Workload* workload) const;
   void start(const jobs::Job& job, const api::Workload& workload);
   void stop(const jobs::Job& job, const api::Workload* workload);
+  void send(const jobs::Job& job, jobs::Patch patch, std::optional<api::Event> event);
+  void createWorkload(const jobs::Job& job);
+  // Returns whether an elastic job has outgrown its slice and has no other yet.
+  bool createNextSlice(const jobs::Job& job, const api::Workload& current);
   bool needsWorkload(const jobs::Job& job);
 
   Context& context_;
@@ -34,6 +40,7 @@ class JobController {
   WorkQueue queue_;
   ObjectWriter writer_;
   WorkloadCreator creator_;
+  WholeObjects whole_;
 };
 
 }  // namespace muster::controllers

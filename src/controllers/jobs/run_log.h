@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-#include "base/key.h"
+#include "lifecycle/state.h"
 
 namespace muster::controllers {
 
@@ -13,6 +13,12 @@ struct RunLog {
   std::unordered_set<Uid> cleared;
   // Jobs that were seen stopping and have not been started since: no start can still land on them.
   std::unordered_set<Uid> fenced;
+
+  // Whether pods may be started under the Workload.
+  bool clears(const api::Workload& workload) const {
+    return lifecycle::mayRun(workload) && workload.spec.active &&
+           cleared.contains(workload.metadata.uid) && lifecycle::allChecksReady(workload.status);
+  }
 };
 
 }  // namespace muster::controllers

@@ -44,7 +44,8 @@ std::optional<JsonArray> TemplateBuffer::get(JobKind& kind, const jobs::Job& job
                            return later(kAskAgain);
                          }
                          kind.cache.observe(*object);
-                         if (entries_.contains(uid)) offer(kind.adapter.read(*object), *object);
+                         const Json whole = kind.joined(*object);
+                         if (entries_.contains(uid)) offer(kind.adapter.read(whole), whole);
                          later(Duration(0));
                        });
   return std::nullopt;

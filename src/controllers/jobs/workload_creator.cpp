@@ -2,7 +2,6 @@
 
 #include "api/well_known.h"
 #include "controllers/runtime/object_writer.h"
-#include "jobs/naming.h"
 #include "net/log.h"
 
 namespace muster::controllers {
@@ -15,7 +14,9 @@ Result<jobs::Priority> priorityOf(const jobs::Job& job, const Cluster& cluster) 
     return jobs::Priority{api::PriorityClassRef::forWorkloads(labelled), found->value};
   }
   for (const api::PodSet& podSet : job.podSets) {
-    const std::string& name = podSet.podTemplate.shape->priorityClassName;
+    const std::string& name = job.priorityClassName.empty()
+                                  ? podSet.podTemplate.shape->priorityClassName
+                                  : job.priorityClassName;
     if (name.empty()) continue;
     const auto found = cluster.priorityClasses.find({"", name});
     if (!found) return Error{"PriorityClass " + name + " does not exist"};
@@ -30,8 +31,8 @@ Result<jobs::Priority> priorityOf(const jobs::Job& job, const Cluster& cluster) 
   return lowest;
 }
 
-void WorkloadCreator::create(const jobs::Job& job) {
-  const Key& key = job.metadata.key;
+void WorkloadCreator::create(const Key& key, const api::Resource& kind, const jobs::Job& job,
+                             const Draft& draft) {
   if (const auto known = attempts_.find(key); known != attempts_.end()) {
     const Attempt& attempt = known->second;
     // An edit that a queued create misses is mended afterwards, as any other drift.
@@ -46,22 +47,17 @@ void WorkloadCreator::create(const jobs::Job& job) {
   const auto priority =
       job.problem.empty() ? priorityOf(job, context_.cluster) : Error{job.problem};
   if (!priority) {
-    templates_.drop(job.metadata.uid);
+    discard_(job.metadata.uid);
     if (blocked_.insert(key).second) {
       context_.events.record(
-          kind_.adapter.resource(), job.metadata,
+          kind, job.metadata,
           {"NotQueued", "Cannot queue the job: " + priority.error().message, true});
     }
     return;
   }
   blocked_.erase(key);
-  Attempt& attempt = attempts_[key];
-  attempt.job = job.metadata.uid;
-  auto templates =
-      templates_.get(kind_, job, [this, key](Duration delay) { queue_.addAfter(key, delay); });
-  if (templates) {
-    submit(job, jobs::newWorkload(job, *std::move(templates), *priority, context_.config), attempt);
-  }
+  attempts_[key].job = job.metadata.uid;
+  if (const auto workload = draft(*priority)) submit(key, kind, job, *workload);
 }
 
 void WorkloadCreator::settle(const Key& job) {
@@ -73,7 +69,7 @@ void WorkloadCreator::settle(const Key& job) {
   if (attempt.queued && !context_.cluster.workloads.find(attempt.workload)) {
     context_.writer.withdraw(api::kWorkloads, attempt.workload);
   }
-  templates_.drop(attempt.job);
+  discard_(attempt.job);
   attempts_.erase(known);
 }
 
@@ -81,10 +77,12 @@ void WorkloadCreator::retryBlocked() {
   for (const Key& key : blocked_) queue_.add(key);
 }
 
-void WorkloadCreator::submit(const jobs::Job& job, Json workload, Attempt& attempt) {
+void WorkloadCreator::submit(const Key& key, const api::Resource& kind, const jobs::Job& job,
+                             const Json& workload) {
+  Attempt& attempt = attempts_[key];
   const api::ObjectMeta identity{job.metadata.key, job.metadata.uid, job.metadata.resourceVersion};
   const Key localQueue{identity.key.ns, std::string(asText(at(workload, "spec", "queueName")))};
-  attempt.workload = jobs::workloadKeyOf(job);
+  attempt.workload = {identity.key.ns, std::string(asText(at(workload, "metadata", "name")))};
   attempt.queued = true;
   context_.writer.submit({
       .request = {.verb = kube::Verb::Create,
@@ -94,20 +92,21 @@ void WorkloadCreator::submit(const jobs::Job& job, Json workload, Attempt& attem
                   .fieldManager = api::kJobFieldManager},
       .writeClass = kube::WriteClass::Create,
       .lane = localQueue.text(),
-      .sending = [this, key = identity.key] { attempts_[key].inFlight = true; },
-      .done = [this, identity](const kube::Outcome& outcome) { finish(identity, outcome); },
+      .sending = [this, key] { attempts_[key].inFlight = true; },
+      .done = [this, key, &kind,
+               identity](const kube::Outcome& outcome) { finish(key, kind, identity, outcome); },
   });
 }
 
-void WorkloadCreator::finish(const api::ObjectMeta& job, const kube::Outcome& outcome) {
-  const api::Resource& resource = kind_.adapter.resource();
-  Attempt& attempt = attempts_[job.key];
+void WorkloadCreator::finish(const Key& key, const api::Resource& resource,
+                             const api::ObjectMeta& job, const kube::Outcome& outcome) {
+  Attempt& attempt = attempts_[key];
   attempt.queued = attempt.inFlight = false;
   // Also after a success, which may already have been undone by a delete.
   attempt.failures = std::min(attempt.failures + 1, 1000);
   attempt.retryAt = context_.scheduler.monotonic() + retryDelay(attempt.failures);
-  templates_.drop(job.uid);
-  queue_.add(job.key);
+  discard_(job.uid);
+  queue_.add(key);
   if (outcome.kind == kube::Outcome::Kind::Done) {
     context_.events.record(
         resource, job,

@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "controllers/jobs/template_buffer.h"
+#include "controllers/runtime/context.h"
 #include "controllers/runtime/work_queue.h"
 #include "jobs/workload_for_job.h"
 
@@ -12,14 +12,21 @@ namespace muster::controllers {
 // From the job's label, else its pods' class, else the lowest default class.
 Result<jobs::Priority> priorityOf(const jobs::Job& job, const Cluster& cluster);
 
-// Creates the Workloads of one kind's jobs. A Workload's name follows from its job, so a create
-// that is repeated or lands late makes no second one.
+// Creates Workloads. A Workload's name follows from its job, so a create that is repeated or lands
+// late makes no second one.
 class WorkloadCreator {
  public:
-  WorkloadCreator(Context& context, JobKind& kind, TemplateBuffer& templates, WorkQueue& queue)
-      : context_(context), kind_(kind), templates_(templates), queue_(queue) {}
+  // The whole Workload. One that lacks something returns nothing, and queues the key for later.
+  using Draft = std::function<std::optional<Json>(const jobs::Priority&)>;
 
-  void create(const jobs::Job& job);
+  // `discard` hears when what was gathered for a job's draft is of no more use.
+  WorkloadCreator(
+      Context& context, WorkQueue& queue,
+      std::function<void(const Uid& job)> discard = [](const Uid&) {})
+      : context_(context), queue_(queue), discard_(std::move(discard)) {}
+
+  // `key` is the job's in the queue.
+  void create(const Key& key, const api::Resource& kind, const jobs::Job& job, const Draft& draft);
   // The job needs no Workload made.
   void settle(const Key& job);
   // Looks again at the jobs that name a priority class that did not exist.
@@ -35,13 +42,14 @@ class WorkloadCreator {
     Instant retryAt;
   };
 
-  void submit(const jobs::Job& job, Json workload, Attempt& attempt);
-  void finish(const api::ObjectMeta& job, const kube::Outcome& outcome);
+  void submit(const Key& key, const api::Resource& kind, const jobs::Job& job,
+              const Json& workload);
+  void finish(const Key& key, const api::Resource& kind, const api::ObjectMeta& job,
+              const kube::Outcome& outcome);
 
   Context& context_;
-  JobKind& kind_;
-  TemplateBuffer& templates_;
   WorkQueue& queue_;
+  std::function<void(const Uid&)> discard_;
   std::unordered_map<Key, Attempt> attempts_;
   std::set<Key> blocked_;
 };

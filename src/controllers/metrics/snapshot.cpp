@@ -42,8 +42,9 @@ MetricsSnapshot takeSnapshot(const ControlPlane& plane, const api::Config& confi
                            .writer = plane.writer().stats()};
   const Cluster& cluster = plane.cluster();
   Cluster::forEachCache(cluster, [&](const auto& cache) {
-    snapshot.watches.push_back(
-        {cache.resource().plural, cache.synced(), cache.healthy(), cache.size(), cache.stats()});
+    const bool gated = cluster.gated && static_cast<const void*>(&cache) == &cluster.gated->members;
+    snapshot.watches.push_back({gated ? "gatedpods" : cache.resource().plural, cache.synced(),
+                                cache.healthy(), cache.size(), cache.stats()});
   });
   if (!snapshot.leading) return snapshot;
   snapshotQueues(plane, config, snapshot);

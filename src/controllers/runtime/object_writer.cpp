@@ -66,6 +66,12 @@ void ObjectWriter::settle(const Key& key) {
   if (restUntil > context_.scheduler.monotonic()) states_[key].restUntil = restUntil;
 }
 
+void ObjectWriter::withdraw(const Key& key) {
+  const auto found = states_.find(key);
+  if (found == states_.end() || !std::exchange(found->second.queued, false)) return;
+  context_.writer.withdraw(resource_, key);
+}
+
 void ObjectWriter::forget(const Key& key) {
   const auto found = states_.find(key);
   if (found == states_.end() || found->second.inFlight) return;
@@ -126,8 +132,10 @@ bool ObjectWriter::absorb(const api::ObjectMeta& object, const Intent& intent,
                           const kube::Outcome& outcome) {
   const Json& metadata = at(outcome.object, "metadata");
   // A pod outlasts its last finalizer by its grace period.
+  // A pod also stays for as long as it has grace.
   const bool finalized =
       items(at(metadata, "finalizers")).empty() &&
+      asInteger(at(metadata, "deletionGracePeriodSeconds")).value_or(0) == 0 &&
       asInteger(at(metadata, "deletionGracePeriodSeconds")).value_or(0) == 0 &&
       (intent.verb == kube::Verb::Delete || !at(metadata, "deletionTimestamp").is_null());
   if (finalized) {

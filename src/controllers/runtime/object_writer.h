@@ -49,6 +49,8 @@ class ObjectWriter {
   void write(const api::ObjectMeta& object, Intent intent);
   // The object needs no write.
   void settle(const Key& key);
+  // Takes back the queued write, and keeps the back-off.
+  void withdraw(const Key& key);
   // The object is gone.
   void forget(const Key& key);
   // Whether the server took a write to this version and changed nothing.

@@ -40,6 +40,7 @@ struct Claim {
   bool followClass = false;
   // The server has said so. Absence from a cache proves nothing.
   bool ownerGone = false;
+  Time askOwnerAfter;
   // The pod cache has been checked against the server since its job stopped.
   bool podsListed = false;
 };

@@ -2,6 +2,7 @@
 
 #include "controllers/jobs/template_buffer.h"
 #include "controllers/runtime/object_writer.h"
+#include "controllers/runtime/whole_objects.h"
 #include "controllers/workloads/surroundings.h"
 
 namespace muster::controllers {
@@ -10,7 +11,7 @@ namespace muster::controllers {
 class JobFollower {
  public:
   JobFollower(Context& context, TemplateBuffer& templates, WorkQueue& queue)
-      : context_(context), templates_(templates), queue_(queue) {}
+      : context_(context), templates_(templates), queue_(queue), whole_(context) {}
 
   // The write that the Workload needs for that, if any is needed and possible yet.
   std::optional<Intent> next(const api::Workload& workload, Claim& claim,
@@ -18,6 +19,12 @@ class JobFollower {
 
  private:
   std::optional<Intent> mendDrift(const api::Workload& workload, const Surroundings& around);
+  std::optional<Intent> followGroup(const api::Workload& workload, Claim& claim,
+                                    const GroupSurvey& found);
+  // Lowers a slice's counts to what its job wants, as far as the pods have gone.
+  std::optional<Intent> shrinkSlice(const api::Workload& workload, const jobs::Job& job);
+  // Whether it is a replaced slice whose name the job's next Workload needs.
+  bool isInTheWay(const api::Workload& workload) const;
   std::optional<Intent> followPriority(const api::Workload& workload, Claim& claim,
                                        const jobs::Job* job) const;
   // Records the event on the job once the write is done.
@@ -26,6 +33,7 @@ class JobFollower {
   Context& context_;
   TemplateBuffer& templates_;
   WorkQueue& queue_;
+  WholeObjects whole_;
 };
 
 }  // namespace muster::controllers

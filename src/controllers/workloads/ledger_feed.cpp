@@ -4,7 +4,10 @@
 
 #include "api/well_known.h"
 #include "controllers/runtime/object_writer.h"
+#include "controllers/workloads/slice_charges.h"
 #include "engine/requests.h"
+#include "jobs/slices.h"
+#include "lifecycle/counts.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
@@ -37,6 +40,7 @@ std::optional<engine::Reservation> reservationOf(const api::Workload& workload, 
   } else {
     return std::nullopt;
   }
+  if (jobs::isSlice(workload)) chargeNoMoreThanCounted(held.admission, workload);
   if (around.facts && around.facts->ending) held.leaving = true;
   if (claim.preemption) {
     held.leaving = true;
@@ -67,7 +71,7 @@ void LedgerFeed::load() {
   for (const WorkloadPtr& workload : all) {
     const Surroundings around = survey(*workload, claimOf(*workload));
     queue_.add(workload->metadata.key);
-    if (lifecycle::mayRun(*workload) && around.job && around.job->suspended) {
+    if (lifecycle::mayRun(*workload) && around.isUnstarted()) {
       unstarted.push_back(workload);
       continue;
     }
@@ -80,6 +84,36 @@ void LedgerFeed::load() {
 }
 
 void LedgerFeed::sync(const Key& key) {
+  syncOne(key);
+  const WorkloadPtr workload = context_.cluster.workloads.find(key);
+  if (!workload || !jobs::isSlice(*workload) || workload->metadata.controller() == nullptr) return;
+  // Quota passes from one slice to another between two turns of the engine. The slice that is
+  // replaced goes last, since its charge depends on what became of the other.
+  const auto slices = context_.cluster.workloadsOwnedBy(workload->metadata.controller()->uid);
+  for (const WorkloadPtr& next : slices) {
+    if (jobs::isReplaced(*next)) continue;
+    for (const WorkloadPtr& current : slices) {
+      if (!jobs::replaces(*next, *current)) continue;
+      syncOne(next->metadata.key);
+      syncOne(current->metadata.key);
+    }
+  }
+}
+
+bool LedgerFeed::isSucceeded(const api::Workload& workload) {
+  const api::OwnerReference* owner = workload.metadata.controller();
+  if (!jobs::isSlice(workload) || owner == nullptr) return false;
+  return std::ranges::any_of(
+      context_.cluster.workloadsOwnedBy(owner->uid), [&](const WorkloadPtr& next) {
+        if (!jobs::replaces(*next, workload)) return false;
+        const Claim* claim = find(next->metadata.key, next->metadata.uid);
+        return (claim != nullptr && claim->assumed) ||
+               (lifecycle::isReserved(next->status) && !next->metadata.deletionTimestamp &&
+                !lifecycle::isFinished(next->status));
+      });
+}
+
+void LedgerFeed::syncOne(const Key& key) {
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
   if (!workload) return drop(key);
   Claim& claim = claimOf(*workload);
@@ -87,13 +121,18 @@ void LedgerFeed::sync(const Key& key) {
   const bool admissible = isAdmissible(*workload, claim, around);
   settleAssumption(*workload, claim, admissible);
   vet(*workload, claim, around);
+  const std::optional<api::Workload> regrown = recharged(*workload, claim, around);
   const bool holds = lifecycle::isReserved(workload->status);
   if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
     claim.preemption.reset();
 
-  auto reservation = reservationOf(*workload, claim, around);
+  auto reservation = reservationOf(regrown ? *regrown : *workload, claim, around);
   if (reservation || !admissible) claim.why.reset();
-  if (!reservation && !lifecycle::isPending(*workload)) return context_.engine.removeWorkload(key);
+  if ((!reservation && !lifecycle::isPending(*workload)) || isSucceeded(*workload)) {
+    return context_.engine.removeWorkload(key);
+  }
+  engine::Demand demand = demandOf(regrown ? *regrown : *workload);
+  if (around.replaces && !reservation) askForDifference(demand, *around.replaces);
   if (claim.benchedUntil > context_.scheduler.now()) queue_.addAt(key, claim.benchedUntil);
   const api::WorkloadSpec& spec = workload->spec;
   context_.engine.setWorkload({
@@ -105,7 +144,7 @@ void LedgerFeed::sync(const Key& key) {
       .queuedAt = lifecycle::queuedAt(*workload, context_.config),
       .arrival = claim.arrival,
       .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
-      .demand = demandOf(*workload),
+      .demand = std::move(demand),
       .reservation = std::move(reservation),
       .held = !admissible && !holds && !claim.assumed,
   });
@@ -116,6 +155,12 @@ std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
   std::vector<Key> concerned;
   for (engine::Admit& admit : decisions.admissions) {
     Claim& claim = claims_.at(admit.workload);
+    if (const WorkloadPtr slice = workloads.find(admit.workload); jobs::isSlice(*slice)) {
+      if (const WorkloadPtr current = survey(*slice, claim).replaces) {
+        admit.admission = wholeAdmission(std::move(admit.admission), *slice, *current);
+        queue_.add(admit.workload);
+      }
+    }
     claim.assumed = std::make_unique<AssumedAdmission>(
         AssumedAdmission{std::move(admit.admission), wholeSeconds(context_.scheduler.now()),
                          workloads.find(admit.workload)->metadata.generation, quotaEdits_});
@@ -177,11 +222,13 @@ bool LedgerFeed::isAdmissible(const api::Workload& workload, const Claim& claim,
     return false;
   }
   if (around.owner == Surroundings::Owner::None) return true;
-  if (!around.job || around.drifted || around.facts->ending) return false;
-  const jobs::Job& job = *around.job;
+  if ((!around.job && !around.group) || around.drifted || around.facts->ending) return false;
   const bool countsAgree = !context_.config.gate("ReclaimablePods") ||
                            around.facts->reclaimablePods == workload.status.reclaimablePods;
-  return countsAgree && job.suspended && !job.metadata.deletionTimestamp &&
+  if (around.group) return countsAgree && around.group->standing.admissible;
+  if (around.replaces) return countsAgree;
+  const jobs::Job& job = *around.job;
+  return countsAgree && job.suspended && job.problem.empty() && !job.metadata.deletionTimestamp &&
          context_.cluster.manages(job) == true &&
          context_.cluster.workloadOf(job).get() == &workload;
 }
@@ -192,6 +239,11 @@ engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
   rules.runtimeClass = [&](const std::string& name) {
     return cluster.runtimeClasses.find({"", name});
   };
+  if (cluster.devices) {
+    rules.chargeDevices = [&](const api::PodShape& pod, ResourceList& requests) {
+      return cluster.devices->charge(workload.metadata.key.ns, pod, requests);
+    };
+  }
   cluster.limitRanges.forEachIn(workload.metadata.key.ns,
                                 [&](const std::shared_ptr<const api::LimitRange>& range) {
                                   rules.limitRanges.push_back(range);
@@ -245,7 +297,7 @@ void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surround
     return;
   }
   if (!claim.withdraw.empty() || around.owner == Surroundings::Owner::Unseen) return;
-  if (around.job && around.job->suspended) claim.withdraw = objectionToStart(workload);
+  if (around.isUnstarted()) claim.withdraw = objectionToStart(workload);
   if (claim.withdraw.empty()) {
     runs_.cleared.insert(claim.uid);
   } else {
@@ -253,6 +305,43 @@ void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surround
     log::warning("withdrawing the admission of Workload {}: {}", workload.metadata.key.text(),
                  claim.withdraw);
   }
+}
+
+std::optional<api::Workload> LedgerFeed::recharged(const api::Workload& workload, Claim& claim,
+                                                   const Surroundings& around) {
+  const api::WorkloadStatus& status = workload.status;
+  if (!around.facts || !around.facts->restarts || around.facts->ending ||
+      !lifecycle::isReserved(status) || lifecycle::isEvicted(status) ||
+      lifecycle::isFinished(status) || workload.metadata.deletionTimestamp ||
+      !context_.config.gate("ReclaimablePods")) {
+    return std::nullopt;
+  }
+  const std::vector<api::ReclaimablePod>& spare = around.facts->reclaimablePods;
+  if (std::ranges::none_of(status.reclaimablePods, [&](const api::ReclaimablePod& stored) {
+        return lifecycle::reclaimableIn(spare, stored.name) < stored.count;
+      })) {
+    return std::nullopt;
+  }
+  api::Workload regrown = workload;
+  regrown.status.reclaimablePods = spare;
+  // A slice counts fewer spare pods once it has shrunk, and needs no more than before.
+  if (!claim.withdraw.empty() || jobs::isSlice(workload)) return regrown;
+  api::Admission needed = *status.admission;
+  bool fits = true;
+  for (api::PodSetAssignment& assignment : needed.podSetAssignments) {
+    const auto podSet =
+        std::ranges::find(workload.spec.podSets, assignment.name, &api::PodSet::name);
+    if (podSet == workload.spec.podSets.end()) continue;
+    const std::int32_t pods = podSet->count - lifecycle::reclaimableIn(spare, podSet->name);
+    fits = fits && pods <= assignment.count.value_or(podSet->count);
+    lifecycle::resize(assignment, podSet->count, pods);
+  }
+  context_.engine.removeWorkload(workload.metadata.key);
+  if (!fits || context_.engine.wouldOvercommit(needed)) {
+    claim.withdraw =
+        "The job has restarted pods whose quota it had given back, and they do not fit";
+  }
+  return regrown;
 }
 
 std::string LedgerFeed::objectionToStart(const api::Workload& workload) {

@@ -37,10 +37,17 @@ class LedgerFeed {
   engine::Demand demandOf(const api::Workload& workload) const;
 
  private:
+  void syncOne(const Key& key);
+  // Whether the slice that replaces this one holds its quota.
+  bool isSucceeded(const api::Workload& workload);
   Claim& claimOf(const api::Workload& workload);
   void drop(const Key& key);
   void settleAssumption(const api::Workload& workload, Claim& claim, bool admissible);
   void vet(const api::Workload& workload, Claim& claim, const Surroundings& around);
+  // The Workload as it must be charged if its job has restarted pods that it had given up, and
+  // otherwise nothing. If they no longer fit, the admission is withdrawn.
+  std::optional<api::Workload> recharged(const api::Workload& workload, Claim& claim,
+                                         const Surroundings& around);
   // Empty if there is none. It may take the Workload out of the engine.
   std::string objectionToStart(const api::Workload& workload);
 

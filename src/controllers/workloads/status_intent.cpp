@@ -13,7 +13,7 @@ constexpr std::string_view kOwnConditions[] = {
     api::conditions::kQuotaReserved, api::conditions::kAdmitted,
     api::conditions::kEvicted,       api::conditions::kPreempted,
     api::conditions::kRequeued,      api::conditions::kDeactivationTarget,
-    api::conditions::kFinished};
+    api::conditions::kFinished,      "WaitingForReplacementPods"};
 
 Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
   const bool urgent = step.action == lifecycle::Step::Action::Decide;

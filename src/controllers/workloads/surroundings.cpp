@@ -5,6 +5,7 @@
 #include "api/well_known.h"
 #include "jobs/naming.h"
 #include "jobs/placement.h"
+#include "jobs/slices.h"
 #include "jobs/workload_for_job.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
@@ -35,10 +36,20 @@ bool isRetired(const api::Workload& workload) {
 }  // namespace
 
 Surroundings Surveyor::survey(const api::Workload& workload, Claim& claim) {
+  if (const auto id = jobs::gated::groupOfWorkload(workload.metadata);
+      id && jobs::gated::queuesPods(context_.config)) {
+    return surveyGroup(workload, claim, *id);
+  }
   Surroundings around;
   if (!isRetired(workload)) findOwner(workload, claim, around);
   around.drifted = around.job && jobs::hasDrifted(*around.job, workload);
   if (around.owner != Owner::None) around.facts = factsOf(workload, around);
+  if (jobs::isSlice(workload)) {
+    if (around.job) surveySlice(workload, around);
+    // Its pods have passed to the next slice.
+    around.vacated = jobs::isReplaced(workload);
+    if (around.vacated) return around;
+  }
 
   const api::WorkloadStatus& status = workload.status;
   const bool leaving = workload.metadata.deletionTimestamp || lifecycle::isFinished(status) ||
@@ -71,13 +82,24 @@ void Surveyor::findOwner(const api::Workload& workload, const Claim& claim, Surr
     around.job = std::move(job);
     return;
   }
-  around.owner = claim.ownerGone ? Owner::Gone : Owner::Unseen;
-  if (claim.ownerGone) return;
+  around.owner = claim.ownerGone || around.kind->cache.absent() ? Owner::Gone : Owner::Unseen;
+  if (around.owner == Owner::Gone) return;
   ask(workload, "owner", {.resource = around.kind->adapter.resource(), .key = key},
       [kind = around.kind, uid = owner->uid](Claim& asked, const Json& job) {
         asked.ownerGone = asText(at(job, "metadata", "uid")) != uid.text;
         if (!asked.ownerGone) kind->cache.observe(job);
       });
+}
+
+void Surveyor::surveySlice(const api::Workload& workload, Surroundings& around) const {
+  const WorkloadPtr current = context_.cluster.workloadOf(*around.job);
+  if (!current || current.get() == &workload) return;
+  if (jobs::replaces(*current, workload)) {
+    around.facts->ending = {jobs::kSliceReplaced, "Replaced by " + current->metadata.key.name};
+  } else if (lifecycle::mayRun(*current) && !around.drifted &&
+             jobs::isNextSlice(*around.job, workload, *current)) {
+    around.replaces = current;
+  }
 }
 
 lifecycle::JobFacts Surveyor::factsOf(const api::Workload& workload,
@@ -89,21 +111,21 @@ lifecycle::JobFacts Surveyor::factsOf(const api::Workload& workload,
         .reclaimablePods = workload.status.reclaimablePods};
     if (!around.job) return unchanged;
     const jobs::Job& job = *around.job;
-    if (!job.ending && !job.stopping && !jobs::prebuiltWorkloadName(job.metadata).empty()) {
+    if (!job.ending && !job.stopping && !job.incomplete &&
+        !jobs::prebuiltWorkloadName(job.metadata).empty()) {
       unchanged.ending = {"OutOfSync", "The prebuilt Workload does not match its job"};
     }
     if (!job.ending) return unchanged;
   }
   const jobs::Job& job = *around.job;
   lifecycle::JobFacts facts{.podsReady = job.podsReady,
-                            .reclaimablePods = reclaimableOf(job, workload)};
+                            .reclaimablePods = reclaimableOf(job, workload),
+                            .restarts = job.restarts || jobs::isSlice(workload)};
   if (job.ending) {
     facts.ending = {job.ending->succeeded ? "Succeeded" : "Failed", job.ending->message};
   } else if (job.suspended && !job.stopping && lifecycle::mayRun(workload)) {
-    const auto placements = jobs::admittedPlacements(
-        job, workload,
-        [this](const std::string& name) { return context_.cluster.flavors.find({"", name}); },
-        context_.config);
+    const auto placements =
+        jobs::admittedPlacements(job, workload, context_.cluster.flavorLookup(), context_.config);
     if (!placements) facts.ending = {"FailedToStart", placements.error().message};
   }
   return facts;
@@ -119,8 +141,7 @@ bool Surveyor::hasStopped(const api::Workload& workload, const Surroundings& aro
     return !job.stopping;
   }
   // The Workload is the only record of the job's own templates, so it stays until they are back.
-  if (workload.metadata.deletionTimestamp &&
-      (job.stopping || jobs::isPlaced(job, workload.metadata.key.name))) {
+  if (workload.metadata.deletionTimestamp && (job.stopping || jobs::isPlaced(job, workload))) {
     return false;
   }
   return job.suspended &&
@@ -131,7 +152,8 @@ bool Surveyor::isVacated(const api::Workload& workload, Claim& claim, const Surr
   // No pod was started under it.
   if (!lifecycle::isAdmitted(workload.status)) return true;
   const Key& key = workload.metadata.key;
-  const LivePods live = context_.cluster.livePods(key, around.jobUid, context_.scheduler.now());
+  const LivePods live = context_.cluster.livePods({key.ns, jobs::originOf(workload)}, around.jobUid,
+                                                  context_.scheduler.now());
   if (live.until) queue_.addAt(key, *live.until);
   if (live.any) return false;
   if (around.owner == Owner::None || claim.podsListed) return true;
@@ -142,8 +164,10 @@ bool Surveyor::isVacated(const api::Workload& workload, Claim& claim, const Surr
       {.verb = kube::Verb::List,
        .resource = api::kPods,
        .key = {key.ns, ""},
-       .labelSelector = around.kind != nullptr ? around.kind->adapter.podSelector(around.jobUid)
-                                               : api::labels::kPodSet,
+       .labelSelector = around.kind != nullptr
+                            ? around.kind->adapter.podSelector(workload.metadata.controller()->name,
+                                                               around.jobUid)
+                            : api::labels::kPodSet,
        .fieldSelector = kUnendedPods},
       [this](Claim& asked, const Json& list) {
         for (const Json& pod : items(at(list, "items"))) context_.cluster.pods.observe(pod);

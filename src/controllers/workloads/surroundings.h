@@ -4,8 +4,15 @@
 #include "controllers/runtime/context.h"
 #include "controllers/runtime/work_queue.h"
 #include "controllers/workloads/claim.h"
+#include "jobs/gated/standing.h"
 
 namespace muster::controllers {
+
+struct GroupSurvey {
+  jobs::gated::Group group;
+  std::optional<jobs::gated::Blueprint> blueprint;
+  jobs::gated::Standing standing;
+};
 
 // A Workload's job and pods, at one moment.
 struct Surroundings {
@@ -23,11 +30,18 @@ struct Surroundings {
   JobPtr job;
   JobKind* kind = nullptr;
   Uid jobUid;
+  // Set in place of the job when its owners are gated pods or their parent.
+  std::shared_ptr<const GroupSurvey> group;
+  // Set for the slice that an elastic job needs next: the one that it is to replace.
+  WorkloadPtr replaces;
   // The job needs something else than the Workload asks for.
   bool drifted = false;
   std::optional<lifecycle::JobFacts> facts;
   // No pod lives and the job cannot make another. Only looked into for one that is leaving.
   bool vacated = false;
+
+  // Its owner is there, and no pod has been let go yet.
+  bool isUnstarted() const { return job ? job->suspended : group && !group->standing.started; }
 };
 
 // Finds a Workload's surroundings, and asks the server where a stale cache could free quota early.
@@ -42,6 +56,13 @@ class Surveyor {
 
  private:
   void findOwner(const api::Workload& workload, const Claim& claim, Surroundings& around);
+  void surveySlice(const api::Workload& workload, Surroundings& around) const;
+  Surroundings surveyGroup(const api::Workload& workload, Claim& claim,
+                           const jobs::gated::GroupId& id);
+  Surroundings::Owner lookForOwner(const api::Workload& workload, const Claim& claim,
+                                   const jobs::gated::GroupId& id, bool unqueued);
+  // Why its pod sets cannot take what the admission adds, if they cannot.
+  std::optional<lifecycle::Cause> conflictIn(const api::Workload& workload) const;
   lifecycle::JobFacts factsOf(const api::Workload& workload, const Surroundings& around) const;
   bool isVacated(const api::Workload& workload, Claim& claim, const Surroundings& around);
   bool hasStopped(const api::Workload& workload, const Surroundings& around) const;

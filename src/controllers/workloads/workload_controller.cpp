@@ -4,6 +4,7 @@
 #include "controllers/workloads/status_intent.h"
 #include "engine/requests.h"
 #include "jobs/naming.h"
+#include "jobs/slices.h"
 #include "lifecycle/state.h"
 
 namespace muster::controllers {
@@ -43,6 +44,7 @@ WorkloadController::WorkloadController(Context& context, TemplateBuffer& templat
       follower_(context, templates, queue_) {
   subscribe();
   subscribeToPods();
+  if (context.cluster.devices) subscribeToDevices(*context.cluster.devices);
   for (const auto& kind : context.cluster.jobKinds) subscribeToJobs(*kind);
   ledger_.load();
   // A class may have been edited while nobody led.
@@ -61,7 +63,14 @@ void WorkloadController::subscribe() {
     if (before && after && before->status.admission != after->status.admission) {
       runs_.cleared.erase(after->metadata.uid);
     }
-    queue_.add(metadataOfEither(before, after).key);
+    const api::Workload& changed = *(after ? after : before);
+    queue_.add(changed.metadata.key);
+    if (const auto* owner = changed.metadata.controller();
+        owner != nullptr && jobs::isSlice(changed)) {
+      for (const WorkloadPtr& slice : context_.cluster.workloadsOwnedBy(owner->uid)) {
+        queue_.add(slice->metadata.key);
+      }
+    }
   });
   cluster.clusterQueues.onChange([this, disturb](const auto& before, const auto& after) {
     if (!queueRulesChanged(before, after)) return;
@@ -111,7 +120,32 @@ void WorkloadController::subscribeToJobs(JobKind& kind) {
   });
 }
 
+void WorkloadController::subscribeToDevices(DeviceCatalog& devices) {
+  devices.claimTemplates.onChange([this](const auto& before, const auto& after) {
+    disturbances_.namespaces.insert((after ? after : before)->ns);
+    context_.wake();
+  });
+  const auto disturbAll = [this] {
+    disturbances_.everything = true;
+    context_.wake();
+  };
+  devices.classes.onChange([disturbAll](const auto&, const auto&) { disturbAll(); });
+  if (!devices.slices) return;
+  devices.slices->onChange([disturbAll](const auto& before, const auto& after) {
+    if (!before || !after || *before != *after) disturbAll();
+  });
+}
+
 void WorkloadController::subscribeToPods() {
+  if (auto& gated = context_.cluster.gated) {
+    gated->onChange([this, &gated](const jobs::gated::GroupId& id) {
+      for (const WorkloadPtr& workload : gated->workloadsOf(id)) {
+        Claim* claim = ledger_.find(workload->metadata.key, workload->metadata.uid);
+        if (claim != nullptr) claim->askOwnerAfter = {};
+        if (!jobs::isReplaced(*workload)) queue_.add(workload->metadata.key);
+      }
+    });
+  }
   context_.cluster.pods.onChange([this](const auto& before, const auto& after) {
     if (before && after && before->terminal == after->terminal &&
         before->metadata.deletionTimestamp == after->metadata.deletionTimestamp) {
@@ -190,6 +224,10 @@ void WorkloadController::write(const Key& key) {
     case Action::Delete:
       return writer_.write(meta, {.verb = kube::Verb::Delete, .events = std::move(step.events)});
     case Action::DeleteJob:
+      // Deleting their Workload deletes the pods.
+      if (around.group && !around.group->group.parent) {
+        return writer_.write(meta, {.verb = kube::Verb::Delete, .events = std::move(step.events)});
+      }
       if (around.job) deleteJob(key, *around.job, std::move(step.events));
       return writer_.settle(key);
     case Action::Deactivate: {

@@ -44,6 +44,7 @@ class WorkloadController {
   void subscribe();
   void subscribeToJobs(JobKind& kind);
   void subscribeToPods();
+  void subscribeToDevices(DeviceCatalog& devices);
   void queueDisturbed();
   void write(const Key& key);
   lifecycle::Facts factsOf(const api::Workload& workload, const Claim& claim,

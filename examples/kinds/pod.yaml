@@ -1,0 +1,15 @@
+apiVersion: v1
+kind: Pod
+metadata:
+  name: pod
+  labels:
+    kueue.x-k8s.io/queue-name: gpu-queue
+spec:
+  restartPolicy: Never
+  containers:
+  - name: main
+    image: busybox:1.37
+    command: [sleep, "600"]
+    resources:
+      requests: {cpu: 1}
+      limits: {nvidia.com/gpu: 1}

@@ -1,0 +1,30 @@
+apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+metadata:
+  name: pytorchjob
+  labels:
+    kueue.x-k8s.io/queue-name: gpu-queue
+spec:
+  pytorchReplicaSpecs:
+    Master:
+      replicas: 1
+      template:
+        spec:
+          containers:
+          - name: pytorch
+            image: busybox:1.37
+            command: [sleep, "600"]
+            resources:
+              requests: {cpu: 1}
+              limits: {nvidia.com/gpu: 1}
+    Worker:
+      replicas: 2
+      template:
+        spec:
+          containers:
+          - name: pytorch
+            image: busybox:1.37
+            command: [sleep, "600"]
+            resources:
+              requests: {cpu: 1}
+              limits: {nvidia.com/gpu: 1}

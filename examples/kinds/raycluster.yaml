@@ -1,0 +1,26 @@
+apiVersion: ray.io/v1
+kind: RayCluster
+metadata:
+  name: raycluster
+  labels:
+    kueue.x-k8s.io/queue-name: gpu-queue
+spec:
+  headGroupSpec:
+    template:
+      spec:
+        containers:
+        - name: head
+          image: rayproject/ray:2.52.0
+          resources:
+            requests: {cpu: 1}
+  workerGroupSpecs:
+  - groupName: gpus
+    replicas: 2
+    template:
+      spec:
+        containers:
+        - name: worker
+          image: rayproject/ray:2.52.0
+          resources:
+            requests: {cpu: 1}
+            limits: {nvidia.com/gpu: 1}

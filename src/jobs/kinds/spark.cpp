@@ -1,0 +1,143 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/field_path.h"
+#include "base/patch.h"
+#include "jobs/kinds/kinds.h"
+#include "jobs/kinds/suspended_kind.h"
+#include "jobs/naming.h"
+#include "jobs/reading.h"
+#include "jobs/template_json.h"
+
+namespace muster::jobs {
+namespace {
+
+// The JVM's "512m" is 512Mi, and Spark reads a bare number as MiB.
+Json sparkMemory(const Json& given) {
+  const std::string text = lowerCase(asText(given));
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  std::string_view unit = std::string_view(text).substr(digits);
+  if (unit == "b") return Json(text.substr(0, digits));
+  if (unit.ends_with('b')) unit.remove_suffix(1);
+  const std::size_t power = std::string_view("kmgtp").find(unit.empty() ? 'm' : unit.front());
+  if (digits == 0 || unit.size() > 1 || power == std::string_view::npos) return given;
+  return Json(fmt::format("{}{}i", text.substr(0, digits), "KMGTP"[power]));
+}
+
+void addSparkResources(Roles& roles, const std::string& path, Json& container) {
+  const Json& role = atPath(roles.object, path);
+  const auto set = [&](const char* field, const char* list, std::string_view name, Json amount) {
+    if (amount.is_null()) return;
+    if (!Quantity::fromJson(amount)) return roles.fault(path + "." + field, "must be an amount");
+    ensure(container, "resources", list, name) = std::move(amount);
+  };
+  set("cores", "requests", "cpu", at(role, "cores"));
+  set("coreRequest", "requests", "cpu", at(role, "coreRequest"));
+  set("coreLimit", "limits", "cpu", at(role, "coreLimit"));
+  set("memory", "requests", "memory", sparkMemory(at(role, "memory")));
+  set("memoryLimit", "limits", "memory", sparkMemory(at(role, "memoryLimit")));
+  if (const std::string_view gpu = asText(at(role, "gpu", "name")); !gpu.empty()) {
+    set("gpu.quantity", "limits", gpu, at(role, "gpu", "quantity"));
+  }
+}
+
+JsonArray& listIn(Json& podTemplate, const char* name) {
+  Json& list = ensure(podTemplate, "spec", name);
+  return list.is_array() ? list.get_array() : list.emplace_array();
+}
+
+// The pod that the operator makes of a role's template and fields.
+void addSparkRole(Roles& roles, const std::string& name, std::int32_t count) {
+  const std::string path = "spec." + name;
+  const Json& role = atPath(roles.object, path);
+  Json pod(at(role, "template"), boost::json::storage_ptr());
+  JsonArray& containers = listIn(pod, "containers");
+  const Json mainName("spark-kubernetes-" + name);
+  if (containers.empty()) ensure(containers.emplace_back(nullptr), "name") = mainName;
+  auto* main = std::ranges::find_if(
+      containers, [&](const Json& container) { return at(container, "name") == mainName; });
+  addSparkResources(roles, path, main == containers.end() ? containers.front() : *main);
+  for (const auto& [from, to] :
+       {std::pair("sidecars", "containers"), {"initContainers", "initContainers"}}) {
+    for (const Json& container : items(at(role, from))) listIn(pod, to).push_back(container);
+  }
+  for (const char* field : {"affinity", "priorityClassName"}) {
+    if (!at(role, field).is_null()) ensure(pod, "spec", field) = at(role, field);
+  }
+  addFlatPlacement(pod, at(roles.object, "spec"));
+  addFlatPlacement(pod, role);
+  roles.add(name, count, path).podTemplate = std::move(pod);
+}
+
+class SparkApplication final : public SuspendedKind {
+ public:
+  SparkApplication()
+      : SuspendedKind({.framework = "sparkoperator.k8s.io/sparkapplication",
+                       .resource = {"sparkoperator.k8s.io", "v1beta2", "SparkApplication",
+                                    "sparkapplications", true},
+                       .podLabel = "sparkoperator.k8s.io/app-name"}) {}
+
+  // Its executors belong to the driver's pod.
+  bool wrapsOthers() const override { return true; }
+
+ private:
+  void addRoles(Roles& roles) const override {
+    const Json& spec = at(roles.object, "spec");
+    if (const std::string_view mode = asText(at(spec, "mode"));
+        !mode.empty() && mode != "cluster") {
+      roles.fault("spec.mode", "must be cluster in a queued application");
+    }
+    if (isTrue(at(spec, "dynamicAllocation", "enabled"))) {
+      roles.fault("spec.dynamicAllocation.enabled", "is unsupported in a queued application");
+    }
+    if (asText(at(spec, "sparkConf", "spark.dynamicAllocation.enabled")) == "true") {
+      roles.fault("spec.sparkConf[spark.dynamicAllocation.enabled]",
+                  "is unsupported in a queued application");
+    }
+    addSparkRole(roles, "driver", 1);
+    addSparkRole(roles, "executor", roles.count("spec.executor.instances", 0));
+  }
+
+  void readState(const Json& object, Job& job) const override {
+    const Json& application = at(object, "status", "applicationState");
+    const std::string_view state = asText(at(application, "state"));
+    const auto executors =
+        std::ranges::count_if(members(at(object, "status", "executorState")), [](const auto& each) {
+          return asText(each.value()) == "RUNNING" || asText(each.value()) == "COMPLETED";
+        });
+    job.reportsPods = state == "RUNNING";
+    job.podsReady = job.reportsPods && executors >= job.podSets.back().count;
+    if (state == "COMPLETED" || state == "FAILED" || state == "SUBMISSION_FAILED") {
+      job.ending =
+          Ending{state == "COMPLETED", std::string(asText(at(application, "errorMessage")))};
+    }
+  }
+
+  // The operator refuses a node selector for the whole application beside one for a role, so a
+  // start moves it into the roles.
+  void place(Json& object, const Placing& placing) const override {
+    if (!at(object, "spec").is_object()) return;
+    ensure(object, "spec").get_object().erase("nodeSelector");
+    for (std::size_t index = 0; index < placing.roles.size(); ++index) {
+      Json& role = *ensurePath(object, placing.roles[index].path);
+      const JsonObject own =
+          flatPlacement(beyond(placing.placements[index], placementIn(at(role, "template"))));
+      JsonObject changes;
+      for (const char* name : {"labels", "annotations", "nodeSelector", "tolerations"}) {
+        if (role.is_object()) role.get_object().erase(name);
+        if (const Json* value = own.if_contains(name)) changes[name] = *value;
+      }
+      applyMergePatch(role, changes);
+    }
+  }
+};
+
+}  // namespace
+
+const Adapter& sparkApplication() {
+  static const SparkApplication kAdapter;
+  return kAdapter;
+}
+
+}  // namespace muster::jobs

@@ -1,0 +1,209 @@
+#include "jobs/kinds/kinds.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <random>
+#include <sstream>
+
+#include "base/field_path.h"
+#include "base/yaml.h"
+#include "jobs/placement.h"
+#include "jobs/registry.h"
+#include "tests/jobs/job_builder.h"
+
+namespace muster::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// The example of the adapter's kind, held, with a merge patch on top.
+Json exampleOf(const jobs::Adapter& adapter, std::string_view patch = "{}") {
+  const std::string_view framework = adapter.framework();
+  std::ifstream file(fmt::format("{}/examples/kinds/{}.yaml", MUSTER_SOURCE_DIR,
+                                 framework.substr(framework.rfind('/') + 1)));
+  std::stringstream text;
+  text << file.rdbuf();
+  const auto documents = parseYaml(text.str(), true);
+  Json object = documents->back().value;
+  if (documents->size() > 1) {
+    ensure(object, jobs::kReferencedSpec) = at(documents->front().value, "spec");
+  }
+  adapter.hold(object);
+  applyMergePatch(object, json(patch));
+  return object;
+}
+
+void carryOut(const jobs::Patch& patch, Json& object) {
+  patch.edit ? patch.edit(object) : applyMergePatch(object, patch.body);
+}
+
+std::vector<jobs::Placement> placementsOf(const jobs::Job& job) {
+  std::vector<jobs::Placement> all;
+  all.reserve(job.podSets.size());
+  for (const api::PodSet& podSet : job.podSets)
+    all.push_back(jobs::placementOf(podSet.podTemplate));
+  return all;
+}
+
+// Starts and stops the job, checks both, and returns it as it then is.
+Json startAndStop(const jobs::Adapter& adapter, Json object) {
+  const std::vector<jobs::Placement> originals = placementsOf(adapter.read(object));
+  std::vector<jobs::Placement> placed = originals;
+  for (jobs::Placement& placement : placed) {
+    placement.labels["added"] = placement.annotations["added"] = placement.nodeSelector["pool"] =
+        "a";
+    placement.tolerations.push_back({"added", "Exists"});
+  }
+  carryOut(adapter.start(adapter.read(object), placed), object);
+  EXPECT_FALSE(adapter.read(object).suspended);
+  EXPECT_TRUE(placementsOf(adapter.read(object)) == placed) << serialize(object);
+  for (int write = 0; write < 2; ++write) {
+    carryOut(adapter.stop(adapter.read(object), originals), object);
+  }
+  EXPECT_FALSE(adapter.read(object).stopping);
+  EXPECT_TRUE(placementsOf(adapter.read(object)) == originals) << serialize(object);
+  return object;
+}
+
+void collectValues(Json& json, std::vector<Json*>& all) {
+  all.push_back(&json);
+  if (json.is_object()) {
+    for (auto& member : json.get_object()) collectValues(member.value(), all);
+  } else if (json.is_array()) {
+    for (Json& item : json.get_array()) collectValues(item, all);
+  }
+}
+
+TEST(Kinds, StoppingRestoresTheSpecExactly) {
+  for (const jobs::Adapter* adapter : jobs::allAdapters()) {
+    if (adapter == &jobs::batchJob()) continue;
+    SCOPED_TRACE(adapter->framework());
+    const Json held = exampleOf(*adapter);
+    EXPECT_EQ(adapter->read(held).problem, "");
+    EXPECT_EQ(at(startAndStop(*adapter, held), "spec"), at(held, "spec"));
+  }
+}
+
+TEST(Kinds, AnyDamageIsReadAndWrittenWithoutHarm) {
+  std::mt19937 random(7);
+  const Json damage = json(R"([null, -1, 1e30, "", "x", [], [7], {}, {"a": []}, true])");
+  for (const jobs::Adapter* adapter : jobs::allAdapters()) {
+    const Json sound = exampleOf(*adapter);
+    for (int round = 0; round < 150; ++round) {
+      Json object = sound;
+      std::vector<Json*> values;
+      collectValues(object, values);
+      *values[1 + (random() % (values.size() - 1))] =
+          items(damage)[random() % items(damage).size()];
+      adapter->validate(object, nullptr);
+      const jobs::Job job = adapter->read(object);
+      EXPECT_EQ(adapter->templates(object).size(), job.podSets.size());
+      carryOut(adapter->start(job, placementsOf(job)), object);
+      carryOut(adapter->stop(adapter->read(object), placementsOf(job)), object);
+      EXPECT_TRUE(adapter->read(object).suspended) << serialize(object);
+    }
+  }
+}
+
+TEST(Kinds, RayChargesWhatKubeRayAdds) {
+  const jobs::Job job = jobs::rayJob().read(exampleOf(jobs::rayJob(), R"({"spec": {
+    "submissionMode": "SidecarMode",
+    "rayClusterSpec": {"gcsFaultToleranceOptions": {}, "workerGroupSpecs": [
+      {"groupName": "TPU", "replicas": 1, "minReplicas": 2, "numOfHosts": 4,
+       "template": {"spec": {"containers": [{"name": "c"}]}}}]}}})"));
+  ASSERT_EQ(job.podSets.size(), 2);
+  const auto& head = job.podSets[0].podTemplate.shape->containers;
+  ASSERT_EQ(head.size(), 2);
+  EXPECT_EQ(head[0].resources.requests.at("cpu").text(), "1");
+  EXPECT_EQ(head[0].resources.requests.at("memory").text(), "256Mi");
+  EXPECT_EQ(head[1].resources.requests.at("cpu").text(), "500m");
+  EXPECT_EQ(std::pair(job.podSets[1].name, job.podSets[1].count), std::pair(std::string("tpu"), 8));
+
+  const char* autoscaling = R"({"spec": {"enableInTreeAutoscaling": true}})";
+  Json cluster = exampleOf(jobs::rayCluster(), autoscaling);
+  EXPECT_THAT(jobs::rayCluster().validate(cluster, nullptr),
+              ElementsAre(HasSubstr("spec.enableInTreeAutoscaling: ")));
+  ensure(cluster, "metadata", "annotations", "kueue.x-k8s.io/elastic-job") = "true";
+  EXPECT_THAT(jobs::rayCluster().validate(cluster, nullptr), ElementsAre());
+  EXPECT_EQ(jobs::rayCluster().read(cluster).podSets[0].podTemplate.shape->containers.size(), 2);
+}
+
+TEST(Kinds, SparkReadsJavaSizesAndMovesItsNodeSelectorIntoTheRoles) {
+  const jobs::Adapter& spark = jobs::sparkApplication();
+  const Json held = exampleOf(spark, R"({"spec": {"nodeSelector": {"zone": "a"},
+    "executor": {"coreRequest": null, "cores": 3, "tolerations": [{"key": "own"}]}}})");
+  const jobs::Job job = spark.read(held);
+  const auto requestsOf = [&](std::size_t role) {
+    return job.podSets[role].podTemplate.shape->containers[0].resources.requests;
+  };
+  EXPECT_EQ(requestsOf(0).at("memory").text(), "512Mi");
+  EXPECT_EQ(requestsOf(1).at("memory").text(), "2Gi");
+  EXPECT_EQ(requestsOf(1).at("cpu").text(), "3");
+  const Json stopped = startAndStop(spark, held);
+  EXPECT_TRUE(at(stopped, "spec", "nodeSelector").is_null());
+  EXPECT_EQ(at(stopped, "spec", "driver", "nodeSelector"), json(R"({"zone": "a"})"));
+}
+
+TEST(Kinds, ATrainJobKeepsOtherPatchesAndCanBeStoppedWithoutItsRuntime) {
+  const jobs::Adapter& trainJob = jobs::trainJob();
+  Json object = exampleOf(trainJob, R"({"spec": {"runtimePatches": [
+    {"manager": "example.com/team", "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [
+      {"name": "node",
+       "template": {"spec": {"template": {"spec": {"tolerations": [{"key": "own"}]}}}}}]}}}}]}})");
+  const Json held = at(object, "spec");
+  EXPECT_EQ(at(startAndStop(trainJob, object), "spec"), held);
+
+  std::vector<jobs::Placement> placed = placementsOf(trainJob.read(object));
+  placed[0].annotations["kueue.x-k8s.io/workload"] = "w";
+  carryOut(trainJob.start(trainJob.read(object), placed), object);
+  object.get_object().erase(jobs::kReferencedSpec);
+  const jobs::Job running = trainJob.read(object);
+  EXPECT_TRUE(jobs::isPlaced(running, "w"));
+  EXPECT_FALSE(jobs::hasDrifted(running, {}));
+  for (int write = 0; write < 2; ++write)
+    carryOut(trainJob.stop(trainJob.read(object), placed), object);
+  EXPECT_EQ(at(object, "spec"), held);
+}
+
+TEST(Kinds, AnMpiLauncherThatTrainsIsOneOfTheNodes) {
+  Json object = exampleOf(jobs::trainJob(), R"({"spec": {"trainer": {"numNodes": 4}},
+    "muster.dev/referenced-spec": {"mlPolicy": {"mpi": {"runLauncherAsNode": true}}}})");
+  JsonArray& replicated =
+      ensure(object, jobs::kReferencedSpec, "template", "spec", "replicatedJobs").get_array();
+  Json node = replicated.front();
+  ensure(node, "template", "metadata") = nullptr;
+  ensure(replicated.front(), "name") = "launcher";
+  replicated.push_back(node);
+  const jobs::Job job = jobs::trainJob().read(object);
+  EXPECT_EQ(std::pair(job.podSets[0].count, job.podSets[1].count), std::pair(1, 3));
+  EXPECT_EQ(job.podSets[1].podTemplate.shape->containers[0].resources.limits.size(), 1);
+}
+
+TEST(Kinds, ASettingThatCannotWorkIsRefusedWithItsPath) {
+  const auto config = api::loadConfig(R"(apiVersion: muster.dev/v1alpha1
+kind: Settings
+jobKinds:
+- {group: example.com, version: v1, kind: Render, suspend: "spec.a[",
+   podSets: [{name: Main, template: template}]})",
+                                      "file", "");
+  ASSERT_FALSE(config);
+  for (const char* path : {"suspend", "podSets[0].name", "podSets[0].template"}) {
+    EXPECT_THAT(config.error().message, HasSubstr(fmt::format("jobKinds[0].{}: ", path)));
+  }
+}
+
+TEST(FieldPath, FollowsMembersAndItems) {
+  Json object = json(R"({"a": [{"b": 1}, [2]]})");
+  EXPECT_EQ(atPath(object, "a[0].b"), 1);
+  EXPECT_EQ(atPath(object, "a[1][0]"), 2);
+  EXPECT_EQ(ensurePath(object, "a[2].b"), nullptr);
+  for (const char* bad : {"", ".a", "a.", "a..b", "a[", "a[-1]", "a[0]b", "a]", "[0]"}) {
+    EXPECT_FALSE(isFieldPath(bad)) << bad;
+    EXPECT_TRUE(atPath(object, bad).is_null()) << bad;
+  }
+}
+
+}  // namespace
+}  // namespace muster::test
