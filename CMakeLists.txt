@@ -20,12 +20,14 @@ muster_layer(engine USES muster_fit)
 target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 muster_layer(lifecycle USES muster_api)
 muster_layer(capacity USES muster_fit)
+muster_layer(insight USES muster_fit muster_gpu muster_lifecycle)
 muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)
 muster_layer(prometheus USES muster_kube muster_gpu)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
-                              muster_capacity muster_prometheus muster_prometheus_client)
+                              muster_capacity muster_insight muster_prometheus
+                              muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers muster_rules)
 muster_layer(install USES muster_jobs muster_kube)
 muster_layer(sandbox USES muster_install muster_promql)

@@ -27,7 +27,7 @@ function(muster_tests name)
            WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-foreach(layer base api fit jobs engine lifecycle capacity net kube controllers endpoints install sandbox cli)
+foreach(layer base api fit jobs engine lifecycle capacity insight net kube controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
 foreach(layer promql gpu rules prometheus)

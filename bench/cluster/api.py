@@ -71,6 +71,9 @@ class Api:
     def delete(self, path: str) -> None:
         self._call("DELETE", path)
 
+    def replace(self, path: str, item: Json) -> None:
+        self._call("PUT", path, item)
+
     def watch(self, path: str, version: str) -> Iterator[Json]:
         """Every version of every object after `version`, resuming when the server hangs up."""
         while True:

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/audit.h"
 #include "api/job_kinds.h"
 #include "api/metrics_settings.h"
 #include "api/scaling.h"
@@ -129,6 +130,7 @@ struct Settings {
   GpuHealthSettings gpuHealth;
   AutoscalerSettings autoscaler;
   std::vector<JobKindSetting> jobKinds;
+  AuditSettings audit;
 };
 
 // Kueue's Configuration of either version, under its v1beta2 names and with defaults resolved. A

@@ -96,7 +96,7 @@ struct AutoscalerSettings {
   // How long evictions may be refused before a node is kept.
   Duration drainTime = std::chrono::minutes(2);
   Duration unreadyTime = std::chrono::minutes(20);
-  // The Lease of a Cluster Autoscaler, in any namespace.
+  // The Lease of a Cluster Autoscaler, in any namespace unless given as NAMESPACE/NAME.
   std::string otherAutoscalerLease = "cluster-autoscaler";
   ClusterApiSettings clusterApi;
 };

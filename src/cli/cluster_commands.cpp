@@ -13,14 +13,6 @@
 namespace muster::cli {
 namespace {
 
-// Makes one cheap request, so that a wrong address or credential ends a command with its cause.
-Result<> checkReachable(kube::Session& session) {
-  const kube::Reply reply = session.get("/api", std::chrono::seconds(15));
-  if (reply.ok()) return {};
-  return Error{fmt::format("cannot use the API server at {}: {}", session.access().server,
-                           kube::describe(reply))};
-}
-
 Outcome withSession(const kube::AccessOptions& options,
                     const std::function<Result<>(kube::Session&)>& work) {
   auto access = kube::loadClusterAccess(options);
@@ -60,6 +52,13 @@ log::Level logLevelNamed(std::string_view name) {
 }
 
 }  // namespace
+
+Result<> checkReachable(kube::Session& session) {
+  const kube::Reply reply = session.get("/api", std::chrono::seconds(15));
+  if (reply.ok()) return {};
+  return Error{fmt::format("cannot use the API server at {}: {}", session.access().server,
+                           kube::describe(reply))};
+}
 
 Outcome installCommand(const ClusterArguments& arguments) {
   const auto file = readConfig(arguments.configFile);

@@ -25,6 +25,9 @@ struct ClusterArguments {
   std::string logLevel = "info";
 };
 
+// Makes one cheap request, so that a wrong address or credential ends a command with its cause.
+Result<> checkReachable(kube::Session& session);
+
 Outcome installCommand(const ClusterArguments& arguments);
 Outcome uninstallCommand(const ClusterArguments& arguments);
 Outcome runCommand(const ClusterArguments& arguments);

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "cli/audit/commands.h"
 #include "cli/cluster_commands.h"
 #include "cli/doctor/doctor.h"
 #include "cli/output.h"
@@ -25,6 +26,8 @@ class CommandLine {
     defineUninstall();
     defineRun();
     defineDoctor();
+    defineAudit();
+    defineReclaim();
     defineSandbox();
     defineVersion();
   }
@@ -74,12 +77,15 @@ class CommandLine {
         ->type_name("FILE");
   }
 
+  static void addAccess(CLI::App& command, kube::AccessOptions& access) {
+    command.add_option("--kubeconfig", access.kubeconfig, "As for kubectl")->type_name("FILE");
+    command.add_option("--context", access.context, "As for kubectl");
+  }
+
   CLI::App& addForCluster(const char* name, const char* description,
                           Outcome (*body)(const ClusterArguments&)) {
     CLI::App& command = add(root_, name, description, [this, body] { return body(cluster_); });
-    command.add_option("--kubeconfig", cluster_.access.kubeconfig, "As for kubectl")
-        ->type_name("FILE");
-    command.add_option("--context", cluster_.access.context, "As for kubectl");
+    addAccess(command, cluster_.access);
     return command;
   }
 
@@ -130,6 +136,81 @@ class CommandLine {
                     "Where Prometheus is, seen from here")
         ->type_name("URL");
     addOutput(command, doctor_.output);
+  }
+
+  CLI::App& addForAudit(const char* name, const char* description,
+                        Outcome (*body)(const AuditArguments&)) {
+    CLI::App& command = add(root_, name, description, [this, body] { return body(audit_); });
+    const auto option = [&](const char* flag, auto& value, const char* type, const char* about) {
+      return command.add_option(flag, value, about)->type_name(type);
+    };
+    addAccess(command, audit_.access);
+    option("-n,--namespace", audit_.ns, "NAME", "As for kubectl");
+    command.add_flag("-A,--all-namespaces", audit_.allNamespaces, "As for kubectl");
+    option("--config", audit_.configFile, "FILE", "Settings to use instead of the installed ones");
+    option("--grace", audit_.grace, "DURATION",
+           "How long starting or stopping may take (default: 5m)");
+    option("--accelerator", audit_.accelerators, "PATTERN",
+           "Resource names to count; `default` stands for the built-in ones")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    auto* url = option("--prometheus-url", audit_.prometheusUrl, "URL", "Where GPU metrics are");
+    option("--prometheus-service", audit_.prometheusService, "NAMESPACE/NAME:PORT",
+           "The same, through the API server's proxy")
+        ->excludes(url);
+    option("--idle-window", audit_.idleWindow, "DURATION",
+           "How long GPUs must have been unused (default: 30m)");
+    option("--idle-percent", audit_.idle.percent, "NUMBER",
+           "An idle GPU stays below this activity (default: 1)")
+        ->check(CLI::Range(0.001, 100.0).description(""));
+    option("--idle-watts", audit_.idle.watts, "NUMBER", "And below this power (default: 100)")
+        ->check(CLI::Range(1.0, 10000.0).description(""));
+    return command;
+  }
+
+  void defineAudit() {
+    CLI::App& command =
+        addForAudit("audit", "Show who holds GPUs, and who wastes them", auditCommand);
+    command.add_option("-o,--output", audit_.output, "Output format")
+        ->check(CLI::IsMember({"table", "wide", "json", "yaml", "csv"}));
+    auto* files =
+        command
+            .add_option("-f,--filename", audit_.files,
+                        "Read saved output of `kubectl get -o json` or `-o yaml`; - is stdin")
+            ->type_name("FILE")
+            ->excludes("--prometheus-url", "--prometheus-service");
+    command
+        .add_option("--as-of", audit_.asOf,
+                    "When the files were saved, in RFC 3339 (default: their own time)")
+        ->type_name("TIME")
+        ->needs(files);
+    command.add_flag("--strict", audit_.strict, "Exit with 3 if any Workload wastes quota");
+    const auto view = [&](const char* flag, View chosen, const char* about) {
+      command.add_flag_callback(
+                 flag, [this, chosen] { audit_.views.insert(chosen); }, about)
+          ->group("Show only");
+    };
+    view("--workloads", View::Workloads, "Every Workload that asks for GPUs");
+    view("--strays", View::Strays, "Those that hold quota with no running pod");
+    view("--evicted", View::Evicted, "Those that are evicted and still hold quota");
+    view("--idle", View::Idle, "Those that leave their GPUs unused");
+    view("--waiting", View::Waiting, "Those that wait, why and since when");
+    view("--unqueued", View::Unqueued, "GPU pods outside any queue");
+    view("--queues", View::Queues, "Use by LocalQueue, beside the ClusterQueue's quota");
+    view("--nodes", View::Nodes, "Nodes that have lost GPUs");
+    view("--totals", View::Totals, "Totals by resource");
+  }
+
+  void defineReclaim() {
+    CLI::App& command =
+        addForAudit("reclaim", "Free the quota that an audit finds wasted", reclaimCommand);
+    addOutput(command, audit_.output);
+    command.add_option("names", audit_.names,
+                       "Workloads, or their owners as KIND/NAME (default: all)");
+    command.add_flag("--yes", audit_.yes, "Carry out the plan, which is otherwise only shown");
+    command.add_flag("--idle", audit_.reclaim.idle,
+                     "Include idle Workloads, whose pods are stopped");
+    command.add_flag("--force", audit_.reclaim.force, "Delete pods that are stuck on a dead node");
   }
 
   void defineSandbox() {
@@ -200,6 +281,7 @@ class CommandLine {
   std::map<const CLI::App*, std::function<Outcome()>> actions_;
   ClusterArguments cluster_;
   DoctorArguments doctor_;
+  AuditArguments audit_;
   SandboxArguments sandbox_;
   std::string versionOutput_ = "table";
 };

@@ -6,7 +6,7 @@
 
 namespace muster::cli {
 
-enum class ExitCode { Done = 0, Failed = 1, BadInput = 2 };
+enum class ExitCode { Done = 0, Failed = 1, BadInput = 2, Findings = 3 };
 
 // How a command ended. The message goes to stderr.
 struct Outcome {

@@ -9,9 +9,11 @@
 #include "endpoints/metrics.h"
 #include "endpoints/visibility.h"
 #include "endpoints/webhooks.h"
+#include "insight/audit/activity_query.h"
 #include "install/certificate_keeper.h"
 #include "install/webhook_keeper.h"
 #include "net/log.h"
+#include "prometheus/client.h"
 
 namespace muster::cli {
 namespace {
@@ -47,6 +49,7 @@ class Replica {
 
   Result<> run() {
     if (auto reached = addClusterApiServer(); !reached) return reached;
+    if (auto enabled = enableAudit(); !enabled) return enabled;
     const net::Handle signals = loop_.onSignal({SIGTERM, SIGINT}, [this](int) { shutDown(); });
     certificates_.start([this](const Error& error) { finish(error); });
     loop_.run();
@@ -64,6 +67,17 @@ class Replica {
     auto access = kube::loadClusterAccess({where.kubeconfig, where.context});
     if (!access) return Error{"autoscaler.clusterApi.kubeconfig: " + access.error().message};
     plane_.setClusterApiServer(clusterApi_.emplace(loop_, *std::move(access)));
+    return {};
+  }
+
+  Result<> enableAudit() {
+    if (!config_.settings.prometheus.url.empty()) {
+      auto server = prom::serverOf(config_.settings.prometheus);
+      if (!server) return server.error();
+      server->timeout = std::max(server->timeout, insight::kActivityTimeout);
+      auditSource_.emplace(loop_, *std::move(server));
+    }
+    plane_.enableAudit(auditSource_ ? &*auditSource_ : nullptr);
     return {};
   }
 
@@ -120,6 +134,7 @@ class Replica {
   net::EventLoop loop_;
   kube::HttpApiServer server_;
   std::optional<kube::HttpApiServer> clusterApi_;
+  std::optional<prom::Client> auditSource_;
   controllers::ControlPlane plane_;
   controllers::Metrics metrics_;
   install::CertificateKeeper certificates_;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "api/well_known.h"
+#include "controllers/audit/auditor.h"
 #include "controllers/autoscaler/autoscaler.h"
 #include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
@@ -50,6 +51,7 @@ struct Leader {
   std::optional<PodController> pods;
   std::optional<WorkloadController> workloads;
   std::optional<QueueController> queues;
+  std::optional<Auditor> auditor;
 };
 
 }  // namespace
@@ -112,6 +114,8 @@ class ControlPlane::Impl {
   std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
   Observer* observer = nullptr;
   kube::ApiServer* clusterApi = nullptr;
+  bool audits = false;
+  prom::Client* auditSource = nullptr;
   std::unique_ptr<Leader> leader;
 
  private:
@@ -133,6 +137,10 @@ class ControlPlane::Impl {
               cluster.workloads.size());
     if (config.settings.autoscaler.mode != api::AutoscalerMode::Disabled && !draining_) {
       autoscaler_.emplace(context_, server_, clusterApi).setWriteDeadline(deadline_);
+    }
+    if (audits && config.settings.audit.interval > Duration(0)) {
+      leader->auditor.emplace(context_, server_, auditSource,
+                              std::bind_front(&WorkloadController::reclaim, &*leader->workloads));
     }
     pass();
   }
@@ -196,6 +204,15 @@ ControlPlane::~ControlPlane() = default;
 
 void ControlPlane::setClusterApiServer(kube::ApiServer& server) {
   impl_->clusterApi = &server;
+}
+
+void ControlPlane::enableAudit(prom::Client* prometheus) {
+  impl_->audits = true;
+  impl_->auditSource = prometheus;
+}
+
+std::shared_ptr<const AuditFigures> ControlPlane::auditFigures() const {
+  return leading() && impl_->leader->auditor ? impl_->leader->auditor->figures() : nullptr;
 }
 
 void ControlPlane::start() {

@@ -16,10 +16,15 @@ namespace muster::kube {
 class Writer;
 }
 
+namespace muster::prom {
+class Client;
+}
+
 namespace muster::controllers {
 
 class Lineage;
 class Observer;
+struct AuditFigures;
 struct Cluster;
 
 // The caches, reconcilers, engine and writer of one replica, all on the scheduler's thread.
@@ -31,6 +36,8 @@ class ControlPlane {
 
   // The cluster that holds the Cluster API objects, if that is another. It must outlive this.
   void setClusterApiServer(kube::ApiServer& server);
+  // Has the leader audit and reclaim. `prometheus` may be null, and must outlive this.
+  void enableAudit(prom::Client* prometheus);
   // Fills the caches and keeps them warm. A standby does no more than this.
   void start();
   bool synced() const;
@@ -57,6 +64,8 @@ class ControlPlane {
   // The caches, declared in controllers/cluster.h.
   const Cluster& cluster() const;
   const kube::Writer& writer() const;
+  // Null unless it leads and audits.
+  std::shared_ptr<const AuditFigures> auditFigures() const;
 
  private:
   class Impl;

@@ -98,6 +98,13 @@ void obeyEngine(Draft& draft) {
     evict(draft, {reasons::kPreempted, message});
     draft.set(api::conditions::kPreempted, true, by->reason, message);
     draft.tell(reasons::kPreempted, message);
+  } else if (const Reclaim* order = verdicts.reclaim;
+             order != nullptr && order->version == draft.facts.workload.metadata.resourceVersion) {
+    if (order->deactivate) {
+      draft.set(api::conditions::kDeactivationTarget, true, reasons::kReclaimed, order->message);
+    } else {
+      evict(draft, {reasons::kReclaimed, "The Workload is requeued: " + order->message});
+    }
   }
 }
 

@@ -35,10 +35,19 @@ struct Preemption {
   std::string clusterQueue;
 };
 
+// What a reclaim policy has decided about one version of a Workload.
+struct Reclaim {
+  Uid uid;
+  ResourceVersion version;
+  bool deactivate = false;
+  std::string message;
+};
+
 // What the engine has decided and the stored Workload does not show yet.
 struct Verdicts {
   const api::Admission* admit = nullptr;
   const Preemption* preempt = nullptr;
+  const Reclaim* reclaim = nullptr;
   // Why an admission whose job has not started cannot stand, or empty.
   std::string withdraw;
   std::optional<Cause> wait;

@@ -72,6 +72,7 @@ Time queuedAt(const api::Workload& workload, const api::Config& config) {
       config.waitForPodsReady &&
       config.waitForPodsReady->requeuingStrategy.timestamp == api::RequeuingTimestamp::Creation;
   const bool toTheBack = evicted->reason == reasons::kAdmissionCheck ||
+                         evicted->reason == reasons::kReclaimed ||
                          (evicted->reason == reasons::kPodsReadyTimeout && !keepsPlace);
   return toTheBack ? evicted->lastTransitionTime : workload.metadata.creationTimestamp;
 }

@@ -20,6 +20,7 @@ inline constexpr const char* kDeactivated = "Deactivated";
 inline constexpr const char* kDeactivatedDueTo = "DeactivatedDueTo";
 inline constexpr const char* kAdmissionWithdrawn = "AdmissionWithdrawn";
 inline constexpr const char* kMaximumExecutionTimeExceeded = "MaximumExecutionTimeExceeded";
+inline constexpr const char* kReclaimed = "Reclaimed";
 inline constexpr const char* kWaitForStart = "WaitForStart";
 inline constexpr const char* kWaitForRecovery = "WaitForRecovery";
 }  // namespace reasons

@@ -94,3 +94,15 @@ def test_the_pod_benchmark_reports_one_write_per_pod():
     small = ("--group=100", "--pods=100", "-ojson")
     figures = json.loads(run(ROOT / "dev", "bench", "pods", *small, env=env).stdout)
     assert figures["muster"]["Writes to pods, per pod of the group"] == 1
+
+
+def test_the_audit_story(play):
+    steps = {shown: re.sub(" +", " ", text) for shown, text in play("audit")}
+    audit = steps["muster audit -A"]
+    assert "2 stray, 0 evicted and holding, 1 idle, 1 waiting" in audit
+    assert "research debug - Running" in audit and "reported XID 79" in audit
+    assert "nvidia.com/gpu 24 16 16 7 5 8\n" in audit
+    assert "This would free nvidia.com/gpu=10" in steps["muster reclaim -A"]
+    assert steps["muster reclaim -A --yes"].count(": Done\n") == 2
+    jobs = steps["kubectl get jobs -n research"]
+    assert "finetune Running" in jobs and "misplaced Suspended" in jobs

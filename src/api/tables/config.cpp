@@ -268,6 +268,7 @@ constexpr Field kSettingsFields[] = {
     field<&Settings::gpuHealth>("gpuHealth", kGpuHealth),
     field<&Settings::jobKinds>("jobKinds", kJobKind),
     field<&Settings::autoscaler>("autoscaler", kAutoscaler),
+    field<&Settings::audit>("audit", kAudit),
 };
 
 }  // namespace

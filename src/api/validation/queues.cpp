@@ -116,6 +116,9 @@ void check(const ClusterQueue& queue, const Place& root) {
   checkPolicies(queue.spec, spec);
   checkWeight(queue.spec.fairSharing, spec);
   if (const auto rules = readQueueRules(queue.metadata); !rules) root.refuse(rules.error().message);
+  if (const auto policy = readReclaimPolicy(queue.metadata); !policy) {
+    root.refuse(policy.error().message);
+  }
 }
 
 void checkChange(const ClusterQueue& queue, const ClusterQueue& old, const Place& root) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "api/well_known.h"
+#include "controllers/audit/figures.h"
 #include "controllers/metrics/gauges.h"
 #include "controllers/metrics/tallies.h"
 #include "lifecycle/state.h"
@@ -109,10 +110,12 @@ class Metrics::Impl {
   Scrape scrape() {
     forgetDeleted();
     const auto snapshot = std::make_shared<const MetricsSnapshot>(takeSnapshot(plane_, config_));
-    return [snapshot, registry = tallies_.registry()](const Responses& responses) {
+    return [snapshot, audit = plane_.auditFigures(),
+            registry = tallies_.registry()](const Responses& responses) {
       Gauges gauges;
       addQueueGauges(*snapshot, gauges);
       addOwnGauges(*snapshot, responses, gauges);
+      if (audit) addAuditGauges(*audit, gauges);
       std::vector<prometheus::MetricFamily> families = registry->Collect();
       gauges.moveInto(families);
       return prometheus::TextSerializer().Serialize(families);

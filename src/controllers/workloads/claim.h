@@ -30,6 +30,7 @@ struct Claim {
   std::uint64_t arrival = 0;
   std::unique_ptr<AssumedAdmission> assumed;
   std::unique_ptr<lifecycle::Preemption> preemption;
+  std::unique_ptr<lifecycle::Reclaim> reclaim;
   std::shared_ptr<const engine::WaitingReason> why;
   // After the server refused its admission outright, it sits out until then.
   Time benchedUntil;

@@ -181,6 +181,13 @@ void WorkloadController::queueDisturbed() {
   });
 }
 
+void WorkloadController::reclaim(const Key& key, lifecycle::Reclaim order) {
+  Claim* claim = ledger_.find(key, order.uid);
+  if (claim == nullptr) return;
+  claim->reclaim = std::make_unique<lifecycle::Reclaim>(std::move(order));
+  queue_.add(key);
+}
+
 void WorkloadController::syncWaiting() {
   queueDisturbed();
   synced_ = queue_.take();
@@ -245,6 +252,7 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
   if (claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
     verdicts.admit = &claim.assumed->admission;
   }
+  verdicts.reclaim = claim.reclaim.get();
   if (claim.why) {
     verdicts.wait = {claim.why->reason, claim.why->message};
     verdicts.resourceRequests = engine::resourceRequests(ledger_.demandOf(workload));

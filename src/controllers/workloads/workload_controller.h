@@ -24,6 +24,8 @@ class WorkloadController {
   WorkloadController& operator=(const WorkloadController&) = delete;
 
   void revisit(const Key& key) { queue_.add(key); }
+  // It lapses if the Workload changes first.
+  void reclaim(const Key& key, lifecycle::Reclaim order);
   // Tells the engine what has changed.
   void syncWaiting();
   // Writes what those changes and the engine's decisions call for.

@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/scan.h"
+#include "cli/audit/reclaimer.h"
+#include "cli/audit/rendering.h"
+#include "cli/output.h"
+
+namespace muster::cli {
+namespace {
+
+struct PlanStep {
+  insight::Remedy remedy;
+  // Absent until it has been tried.
+  std::optional<Reclaimer::Done> done;
+
+  const char* result() const {
+    constexpr std::array kResults{"Done", "Skipped", "Failed"};
+    return done ? kResults.at(static_cast<std::size_t>(done->kind)) : "";
+  }
+};
+
+// NAME or workload/NAME, or KIND/NAME of an owner, as kubectl takes and prints them.
+bool isNamed(const insight::WorkloadRecord& workload, const std::string& word) {
+  const std::size_t slash = word.find('/');
+  if (slash == std::string::npos) return word == workload.key.name;
+  const std::string name = word.substr(slash + 1);
+  const std::string kind = word.substr(0, word.find_first_of("./"));
+  const auto isKind = [&](const std::string& wanted) {
+    return strcasecmp(kind.c_str(), wanted.c_str()) == 0 ||
+           strcasecmp(kind.c_str(), (wanted + "s").c_str()) == 0;
+  };
+  if (isKind(api::kWorkloads.kind)) return name == workload.key.name;
+  return std::ranges::any_of(
+      workload.owners, [&](const auto& owner) { return owner.name == name && isKind(owner.kind); });
+}
+
+Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const AuditSetup& setup,
+                                      const AuditArguments& arguments) {
+  std::vector<PlanStep> plan;
+  std::set<std::string> unmatched(arguments.names.begin(), arguments.names.end());
+  const insight::Report report = insight::audit(evidence, setup.accelerators, setup.tolerances);
+  for (const insight::Verdict& verdict : report.workloads) {
+    bool chosen = arguments.names.empty() && deservesMention(verdict, evidence);
+    for (const std::string& name : arguments.names) {
+      if (!isNamed(*verdict.workload, name)) continue;
+      chosen = true;
+      unmatched.erase(name);
+    }
+    if (chosen) plan.push_back({remedyFor(verdict, evidence, arguments.reclaim)});
+  }
+  if (!unmatched.empty()) {
+    return Error{fmt::format("{} names no GPU Workload in the namespace {}, so nothing was changed",
+                             quoteExcerpt(*unmatched.begin()), setup.ns)};
+  }
+  // One look then serves a whole namespace.
+  std::ranges::stable_sort(
+      plan, {}, [](const PlanStep& step) -> const std::string& { return step.remedy.workload.ns; });
+  return plan;
+}
+
+insight::Devices freedBy(const std::vector<PlanStep>& plan) {
+  insight::Devices freed;
+  for (const PlanStep& step : plan)
+    insight::add(freed, step.done ? step.done->freed : step.remedy.frees);
+  return freed;
+}
+
+Json planJson(const std::vector<PlanStep>& plan, bool carriedOut) {
+  JsonArray steps;
+  for (const PlanStep& step : plan) {
+    const insight::Remedy& remedy = step.remedy;
+    JsonArray pods;
+    for (const insight::Remedy::Pod& pod : remedy.pods) pods.emplace_back(pod.name);
+    steps.push_back(JsonObject{
+        {"namespace", remedy.workload.ns},
+        {"name", remedy.workload.name},
+        {"owner", remedy.owner},
+        {"state", remedy.state == insight::State::Unknown ? Json() : Json(nameOf(remedy.state))},
+        {"evidence", remedy.evidence},
+        {"action", nameOf(remedy.action)},
+        {"deletePods", pods},
+        {"frees", devicesJson(remedy.frees)},
+        {"remark", remedy.remark},
+        {"result", step.done ? Json(step.result()) : Json()},
+        {"message", step.done ? step.done->message : ""}});
+  }
+  return JsonObject{
+      {"dryRun", !carriedOut}, {"steps", steps}, {"frees", devicesJson(freedBy(plan))}};
+}
+
+void printPlan(const std::vector<PlanStep>& plan) {
+  if (plan.empty()) return fmt::print("Nothing to reclaim\n");
+  std::vector<Row> rows{{"NAMESPACE", "WORKLOAD", "OWNER", "STATE", "ACTION", "FREES", "WHY"}};
+  for (const PlanStep& step : plan) {
+    const insight::Remedy& remedy = step.remedy;
+    rows.push_back(
+        {remedy.workload.ns, remedy.workload.name, remedy.owner.empty() ? "-" : remedy.owner,
+         nameOf(remedy.state), nameOf(remedy.action),
+         remedy.frees.empty() ? "-" : insight::describe(remedy.frees),
+         remedy.evidence + (remedy.remark.empty() ? "" : fmt::format(" ({})", remedy.remark))});
+  }
+  fmt::print("{}\n", formatTable(rows));
+}
+
+// Returns how many failed.
+int carryOutPlan(std::vector<PlanStep>& plan, Reclaimer& reclaimer, std::FILE* log) {
+  int failures = 0;
+  for (PlanStep& step : plan) {
+    if (!step.remedy.acts()) continue;
+    std::fflush(stdout);
+    step.done = reclaimer.carryOut(step.remedy);
+    if (step.done->kind == Reclaimer::Done::Kind::Failed) ++failures;
+    fmt::print(log, "{}: {}{}{}\n", step.remedy.workload.text(), step.result(),
+               step.done->message.empty() ? "" : ": ", printable(step.done->message));
+  }
+  return failures;
+}
+
+Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup, bool idle) {
+  auto survey = surveyor.survey(setup.ns);
+  if (!survey) return survey;
+  if (!survey->evidence.has(api::kPods)) return Error{survey->warnings.front()};
+  printWarnings(setup.warnings);
+  printWarnings(survey->warnings);
+  if (!setup.prometheus) return survey;
+  auto activity = readActivity(setup);
+  if (activity) {
+    survey->evidence.activity = *std::move(activity);
+  } else if (idle) {
+    return activity.error();
+  }
+  return survey;
+}
+
+Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
+  if (arguments.reclaim.idle && !setup.prometheus)
+    return badInput({"--idle needs --prometheus-url or --prometheus-service"});
+  ClusterSurveyor surveyor(*setup.session, setup.accelerators);
+  const auto survey = surveyForPlan(surveyor, setup, arguments.reclaim.idle);
+  if (!survey) return failed(survey.error());
+  auto plan = planFor(survey->evidence, setup, arguments);
+  if (!plan) return failed(plan.error());
+
+  const bool table = arguments.output == "table" || arguments.output == "wide";
+  if (table) printPlan(*plan);
+  Reclaimer reclaimer(setup, surveyor, survey->evidence, arguments.reclaim);
+  const int failures = arguments.yes ? carryOutPlan(*plan, reclaimer, table ? stdout : stderr) : 0;
+  const bool anyActs =
+      std::ranges::any_of(*plan, [](const PlanStep& step) { return step.remedy.acts(); });
+  if (!table) {
+    fmt::print("{}", formatDocument(planJson(*plan, arguments.yes), arguments.output));
+  } else if (anyActs) {
+    const std::string freed = insight::describe(freedBy(*plan));
+    fmt::print("This {} {}{}\n", arguments.yes ? "frees" : "would free",
+               freed.empty() ? "no quota" : freed,
+               arguments.yes ? "" : ". Nothing was changed; add --yes to do it");
+  }
+  if (failures > 0) return failed({fmt::format("{} of the steps failed", failures)});
+  if (!arguments.names.empty() && !anyActs)
+    return failed({"there is nothing to reclaim from those Workloads"});
+  return {};
+}
+
+}  // namespace
+
+Outcome reclaimCommand(const AuditArguments& arguments) {
+  if (!arguments.names.empty() && arguments.allNamespaces)
+    return badInput({"names go with -n NAMESPACE, not with -A"});
+  return withAuditSetup(arguments, runReclaim);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,30 @@
+#include "cli/audit/survey.h"
+
+#include <fmt/core.h>
+
+#include "cli/output.h"
+#include "kube/list_page.h"
+
+namespace muster::cli {
+
+Progress::~Progress() {
+  if (count_ > kube::kPageSize) print();
+}
+
+void Progress::countOne() {
+  const bool due = ++count_ % kube::kPageSize == 0 &&
+                   std::chrono::steady_clock::now() - printed_ >= std::chrono::seconds(2);
+  if (due) print();
+}
+
+void Progress::print() {
+  fmt::print(stderr, "Read {} {}\n", count_, what_);
+  printed_ = std::chrono::steady_clock::now();
+}
+
+void printWarnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "Warning: {}\n", printable(warning));
+}
+
+}  // namespace muster::cli

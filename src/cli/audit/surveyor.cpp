@@ -1,0 +1,182 @@
+#include "cli/audit/surveyor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/audit/object_stream.h"
+#include "insight/audit/links.h"
+#include "kube/list_page.h"
+#include "net/http.h"
+
+namespace muster::cli {
+namespace {
+
+std::string listFailure(const api::Resource& resource, const std::string& ns,
+                        const kube::Reply& reply) {
+  const std::string what = resource.plural + (resource.group.empty() ? "" : "." + resource.group);
+  if (reply.code != 403) return fmt::format("cannot list {}: {}", what, kube::describe(reply));
+  const bool everywhere = resource.namespaced && ns.empty();
+  return fmt::format("listing {} is forbidden: it takes the permission `list` on {} {}", what, what,
+                     everywhere            ? "in all namespaces, or else -n NAMESPACE"
+                     : resource.namespaced ? "in the namespace " + ns
+                                           : "at the cluster scope");
+}
+
+}  // namespace
+
+Result<Survey> ClusterSurveyor::survey(const std::string& ns) {
+  auto survey = readWorkloadsAndPods(ns);
+  if (survey) readQuotaAndNodes(ns, *survey);
+  return survey;
+}
+
+// A node that has died since can only add findings, so only those that had died are read again.
+Result<Survey> ClusterSurveyor::surveyAgain(const std::string& ns,
+                                            const insight::Evidence& earlier) {
+  auto survey = readWorkloadsAndPods(ns);
+  if (!survey || !earlier.has(api::kNodes)) return survey;
+  insight::Evidence& evidence = survey->evidence;
+  evidence.nodes = earlier.nodes;
+  evidence.complete.insert(insight::GroupKind::of(api::kNodes));
+  std::set<std::string> suspects;
+  for (const auto& pod : evidence.pods) {
+    const bool suspect = earlier.deadNode(pod->node) != nullptr || pod->overdue(evidence.now);
+    if (suspect && !pod->node.empty()) suspects.insert(pod->node);
+  }
+  for (const std::string& name : suspects) {
+    const kube::Reply reply = session_.send({.verb = kube::Verb::List,
+                                             .resource = api::kNodes,
+                                             .fieldSelector = "metadata.name=" + name});
+    auto found = parseJson(reply.body);
+    if (!reply.ok() || !found) return Error{listFailure(api::kNodes, "", reply)};
+    evidence.nodes.erase(name);
+    for (Json node : items(at(*found, "items"))) {
+      kube::stampKind(node, api::kNodes);
+      evidence.add(node, accelerators_);
+    }
+  }
+  return survey;
+}
+
+Result<Survey> ClusterSurveyor::readWorkloadsAndPods(const std::string& ns) {
+  Survey survey;
+  survey.evidence.now = wallClock();
+  const auto podFailure = list(api::kPods, ns, survey.evidence);
+  if (const auto read = readWorkloads(ns, survey.evidence); !read) return read.error();
+  if (podFailure) {
+    survey.warnings.push_back(podFailure->message + ". Admitted Workloads get no verdict");
+  } else {
+    readOwners(ns, survey);
+  }
+  return survey;
+}
+
+// While the controller is down, only the version in which they are stored can be read.
+Result<> ClusterSurveyor::readWorkloads(const std::string& ns, insight::Evidence& evidence) {
+  Error error{"the cluster has no Workloads: neither muster nor Kueue is installed in it"};
+  for (const char* version : {"v1beta2", "v1beta1"}) {
+    workloads_.version = version;
+    const auto failure = list(workloads_, ns, evidence);
+    if (!failure) return {};
+    if (failure->code != 404) error.message = failure->message;
+    if (failure->code != 404 && failure->code != 500) break;
+  }
+  return error;
+}
+
+void ClusterSurveyor::readOwners(const std::string& ns, Survey& survey) {
+  std::set<insight::GroupKind> tried;
+  for (bool more = true; std::exchange(more, false);) {
+    for (const auto& [kind, apiVersion] : insight::unreadOwnerKinds(survey.evidence)) {
+      if (!tried.insert(kind).second) continue;
+      more = true;
+      const auto resource = discover(apiVersion, kind.kind);
+      const auto failure =
+          resource ? list(*resource, ns, survey.evidence) : Failure{0, resource.error().message};
+      if (failure) {
+        survey.warnings.push_back(
+            fmt::format("{}. Owners of the kind {} are not checked", failure->message, kind.kind));
+      }
+    }
+  }
+}
+
+void ClusterSurveyor::readQuotaAndNodes(const std::string& ns, Survey& survey) {
+  const auto read = [&](api::Resource resource, std::string_view loss) {
+    if (resource.group == workloads_.group) resource.version = workloads_.version;
+    const auto failure = list(resource, ns, survey.evidence);
+    if (failure && failure->code != 404)
+      survey.warnings.push_back(fmt::format("{}. {}", failure->message, loss));
+  };
+  read(api::kLocalQueues, "Queues are shown as their Workloads name them");
+  read(api::kClusterQueues, "Quota is not shown");
+  if (survey.evidence.has(api::kClusterQueues))
+    read(api::kCohorts, "The total quota leaves out that of Cohorts");
+  read(api::kNodes, "Allocatable GPUs and dead nodes are not shown");
+  if (std::ranges::any_of(survey.evidence.pods, [](const auto& pod) { return pod->hasClaims; })) {
+    read(insight::kResourceClaims, "Unqueued pods that claim their GPUs are not shown");
+  }
+}
+
+Result<api::Resource> ClusterSurveyor::discover(const std::string& apiVersion,
+                                                const std::string& kind) {
+  const std::string group = insight::GroupKind::of(apiVersion, kind).group;
+  const std::string version = apiVersion.substr(group.empty() ? 0 : group.size() + 1);
+  const kube::Reply reply =
+      session_.get(group.empty() ? "/api/v1"
+                                 : fmt::format("/apis/{}/{}", net::percentEncode(group),
+                                               net::percentEncode(version)));
+  if (!reply.ok() && reply.code != 404) {
+    return Error{fmt::format("cannot look up {}: {}", apiVersion, kube::describe(reply))};
+  }
+  const auto served = parseJson(reply.body);
+  for (const Json& entry : served ? items(at(*served, "resources")) : JsonArray()) {
+    const std::string plural(asText(at(entry, "name")));
+    if (asText(at(entry, "kind")) != kind || plural.find('/') != std::string::npos) continue;
+    return api::Resource{group, version, kind, plural, isTrue(at(entry, "namespaced"))};
+  }
+  return Error{fmt::format("the cluster does not serve {} in {}", kind, apiVersion)};
+}
+
+std::optional<ClusterSurveyor::Failure> ClusterSurveyor::list(const api::Resource& resource,
+                                                              const std::string& ns,
+                                                              insight::Evidence& evidence) {
+  constexpr int kMostRestarts = 3;
+  const auto kind = insight::GroupKind::of(resource);
+  kube::Request request{
+      .verb = kube::Verb::List, .resource = resource, .key = {ns, ""}, .limit = kube::kPageSize};
+  Progress progress(resource.plural);
+  bool ended = false;
+  const auto object = [&](Json& item) {
+    progress.countOne();
+    evidence.add(item, accelerators_);
+  };
+  const auto listEnded = [&](const Json& head, std::size_t) {
+    ended = true;
+    request.continueToken = asText(at(head, "metadata", "continue"));
+  };
+  for (int restarts = 0;;) {
+    const kube::Reply reply = session_.send(request);
+    std::string_view body = reply.body;
+    ended = false;
+    const Result<> read =
+        reply.ok() ? streamJson([&] { return std::exchange(body, {}); }, {object, listEnded})
+                   : Result<>();
+    if (read && ended) {
+      if (!request.continueToken.empty()) continue;
+      evidence.complete.insert(kind);
+      return std::nullopt;
+    }
+    evidence.forget(kind);
+    // The token that such an error offers would give a list that is not of one moment.
+    if (reply.code == 410 && !std::exchange(request.continueToken, {}).empty() &&
+        restarts++ < kMostRestarts)
+      continue;
+    if (!reply.ok()) return Failure{reply.code, listFailure(resource, ns, reply)};
+    return Failure{reply.code,
+                   fmt::format("cannot list {}: the answer is not a whole list", resource.plural)};
+  }
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,168 @@
+#include "insight/audit/links.h"
+
+#include <algorithm>
+
+namespace muster::insight {
+namespace {
+
+class Linker {
+ public:
+  explicit Linker(const Evidence& evidence) : evidence_(evidence) {
+    links_.pods.resize(evidence.workloads.size());
+    byName_.reserve(evidence.workloads.size());
+    for (std::size_t index = 0; index < evidence.workloads.size(); ++index) {
+      const WorkloadRecord& workload = evidence.workloads[index];
+      byName_[workload.key] = index;
+      if (!workload.slice.empty() && workload.holdsQuota()) {
+        bySlice_[{workload.key.ns, workload.slice}] = index;
+      }
+      for (const api::OwnerReference& owner : workload.owners)
+        byOwner_.emplace(owner.uid.text, index);
+      if (!workload.formerOwner.empty()) byOwner_.emplace(workload.formerOwner.text, index);
+    }
+    byOwner_.erase("");
+  }
+
+  Links link() && {
+    for (const auto& pod : evidence_.pods) {
+      traceOwners(*pod);
+      std::optional<std::size_t> index = named(*pod);
+      if (!index) index = owned(*pod);
+      if (index) {
+        links_.pods[*index].push_back(pod.get());
+      } else if (!pod->ended() && (!pod->devices.empty() || pod->hasClaims)) {
+        links_.loose.push_back({pod.get(), unreadOwner()});
+      }
+    }
+    return std::move(links_);
+  }
+
+ private:
+  // Kueue looks no further up, and a cycle must end somewhere.
+  static constexpr std::size_t kDeepestOwner = 10;
+
+  void traceOwners(const PodRecord& pod) {
+    ancestors_.clear();
+    const api::OwnerReference* next = &pod.owner;
+    while (!next->uid.empty() && ancestors_.size() < kDeepestOwner) {
+      ancestors_.push_back(next);
+      const auto found = evidence_.owners.find(next->uid);
+      if (found == evidence_.owners.end()) return;
+      next = &found->second.parent;
+    }
+  }
+
+  const api::OwnerReference* unreadOwner() const {
+    if (ancestors_.empty()) return nullptr;
+    const api::OwnerReference* last = ancestors_.back();
+    const bool settled = last->kind.empty() || evidence_.owners.contains(last->uid) ||
+                         evidence_.complete.contains(GroupKind::of(*last));
+    return settled ? nullptr : last;
+  }
+
+  // A job that was deleted and made again gives its pods the same names as before.
+  bool contradicts(const WorkloadRecord& workload) const {
+    if (workload.owners.empty() || workload.owners.front().kind == "Pod") return false;
+    const api::OwnerReference& owner = workload.owners.front();
+    bool otherJob = false;
+    for (const api::OwnerReference* ancestor : ancestors_) {
+      if (ancestor->uid == owner.uid) return false;
+      otherJob = otherJob || ancestor->kind == owner.kind;
+    }
+    return otherJob;
+  }
+
+  std::optional<std::size_t> named(const PodRecord& pod) const {
+    for (const auto& [index, name] :
+         {std::pair(&bySlice_, &pod.slice), {&byName_, &pod.workload}}) {
+      const auto found = name->empty() ? index->end() : index->find({pod.key.ns, *name});
+      if (found == index->end() || contradicts(evidence_.workloads[found->second])) continue;
+      // A job can outlive one Workload and go on under the next.
+      if (evidence_.workloads[found->second].stage != WorkloadRecord::Stage::Finished) {
+        return found->second;
+      }
+      return owned(pod).value_or(found->second);
+    }
+    return std::nullopt;
+  }
+
+  // Of several, one that holds quota, and of those the one with the fewest pods so far.
+  std::optional<std::size_t> owned(const PodRecord& pod) const {
+    std::optional<std::size_t> best;
+    const auto rank = [&](std::size_t index) {
+      return std::tuple(!evidence_.workloads[index].holdsQuota(), links_.pods[index].size(), index);
+    };
+    const auto consider = [&](const Uid& uid) {
+      for (auto [each, end] = byOwner_.equal_range(uid.text); each != end; ++each) {
+        if (evidence_.workloads[each->second].key.ns != pod.key.ns) continue;
+        if (!best || rank(each->second) < rank(*best)) best = each->second;
+      }
+    };
+    consider(pod.uid);
+    for (const api::OwnerReference* ancestor : ancestors_) consider(ancestor->uid);
+    return best;
+  }
+
+  const Evidence& evidence_;
+  std::unordered_map<Key, std::size_t> byName_;
+  std::unordered_map<Key, std::size_t> bySlice_;
+  std::unordered_multimap<std::string_view, std::size_t> byOwner_;
+  // Of the pod in hand, nearest first.
+  std::vector<const api::OwnerReference*> ancestors_;
+  Links links_;
+};
+
+// What stands between a kind of job and its pods. A kind that is not listed may make anything.
+bool mayCreate(std::string_view job, std::string_view kind) {
+  static const std::map<std::string_view, std::vector<std::string_view>> kChildren = {
+      {"JAXJob", {}},
+      {"Job", {}},
+      {"JobSet", {"Job"}},
+      {"LeaderWorkerSet", {"StatefulSet"}},
+      {"MPIJob", {"Job"}},
+      {"PaddleJob", {}},
+      {"Pod", {}},
+      {"PyTorchJob", {}},
+      {"RayCluster", {}},
+      {"RayJob", {"RayCluster"}},
+      {"RayService", {"RayCluster"}},
+      {"StatefulSet", {}},
+      {"TFJob", {}},
+      {"TrainJob", {"Job", "JobSet"}},
+      {"XGBoostJob", {}}};
+  const auto found = kChildren.find(job);
+  return found == kChildren.end() || std::ranges::count(found->second, kind) > 0;
+}
+
+}  // namespace
+
+Links linkPods(const Evidence& evidence) {
+  return Linker(evidence).link();
+}
+
+bool mayBelongTo(const Links::Loose& loose, const WorkloadRecord& workload) {
+  const PodRecord& pod = *loose.pod;
+  return loose.unread != nullptr && !workload.owners.empty() && pod.key.ns == workload.key.ns &&
+         mayCreate(workload.owners.front().kind, loose.unread->kind) &&
+         (pod.hasClaims || overlaps(pod.devices, workload.reserved) || !workload.charges.empty());
+}
+
+std::map<GroupKind, std::string> unreadOwnerKinds(const Evidence& evidence) {
+  std::map<GroupKind, std::string> kinds;
+  const auto want = [&](const api::OwnerReference& owner) {
+    GroupKind kind = GroupKind::of(owner);
+    if (!evidence.complete.contains(kind)) kinds.emplace(std::move(kind), owner.apiVersion);
+  };
+  std::set<std::string_view> namespaces;
+  for (const WorkloadRecord& workload : evidence.workloads) {
+    if (!workload.startsPodsHere() || workload.owners.empty()) continue;
+    want(workload.owners.front());
+    namespaces.insert(workload.key.ns);
+  }
+  for (const Links::Loose& loose : linkPods(evidence).loose) {
+    if (loose.unread != nullptr && namespaces.contains(loose.pod->key.ns)) want(*loose.unread);
+  }
+  return kinds;
+}
+
+}  // namespace muster::insight
