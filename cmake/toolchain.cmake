@@ -5,7 +5,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Library headers cost more to compile than our own code, so files share them in batches.
 set(CMAKE_UNITY_BUILD ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 8 CACHE STRING "Files in a batch, or 0 for a whole folder")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "Files in a batch, or 0 for a whole folder")
 
 # Designated initializers leave fields at their defaults on purpose. g++ 12 reports overlapping
 # copies and uninitialized optionals inside the standard library where there are none, and takes

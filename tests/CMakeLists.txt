@@ -27,10 +27,8 @@ function(muster_tests name)
            WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-foreach(layer base api fit jobs engine lifecycle capacity insight net kube controllers endpoints install sandbox cli)
-  muster_tests(${layer})
-endforeach()
-foreach(layer promql gpu rules prometheus)
+foreach(layer base api fit promql gpu rules jobs engine lifecycle capacity insight net kube
+              prometheus controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
 
@@ -38,7 +36,6 @@ endforeach()
 # with the other tests, whose unoptimised copies of inline functions the linker would prefer.
 file(GLOB_RECURSE simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
 add_executable(simulation_tests ${simulation_sources})
-set_target_properties(simulation_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 13)
 target_include_directories(simulation_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(simulation_tests PRIVATE muster_controllers GTest::gmock GTest::gtest_main)
 add_test(NAME simulation COMMAND simulation_tests --gtest_brief=1)

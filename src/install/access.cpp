@@ -137,14 +137,14 @@ void allowMeasuring(Permissions& may, const api::Settings& settings) {
 Manifest controllerRole(const api::Config& config) {
   Permissions may;
   if (!config.settings.metricsApi.standalone) {
-  allowQueueing(may, config);
-  allowGating(may, config);
-  if (!config.resources.deviceClassMappings.empty()) {
-    may.allowReading(jobs::devices::kGroup,
-                     {"deviceclasses", "resourceclaimtemplates", "resourceslices"});
-  }
-  allowProvisioning(may);
-  allowScaling(may, config.settings.autoscaler);
+    allowQueueing(may, config);
+    allowGating(may, config);
+    if (!config.resources.deviceClassMappings.empty()) {
+      may.allowReading(jobs::devices::kGroup,
+                       {"deviceclasses", "resourceclaimtemplates", "resourceslices"});
+    }
+    allowProvisioning(may);
+    allowScaling(may, config.settings.autoscaler);
   }
   allowMeasuring(may, config.settings);
   for (const TrustHolder& holder : trustHolders(config)) {

@@ -70,8 +70,8 @@ TEST(PodView, AContainerThatIsBeingShrunkKeepsWhatItHas) {
 
 TEST(PodView, APodNamesItsRequestAndItsClaims) {
   for (const char* prefix : {"autoscaling.x-k8s.io", "cluster-autoscaler.kubernetes.io"}) {
-    const auto more = "metadata: {annotations: {" + std::string(prefix) +
-                      "/consume-provisioning-request: r}}";
+    const auto more =
+        "metadata: {annotations: {" + std::string(prefix) + "/consume-provisioning-request: r}}";
     EXPECT_EQ(podWith(more).request, "r");
   }
   const ClusterPod pod = podWith(
