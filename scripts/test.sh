@@ -26,7 +26,7 @@ test_cluster() {
   need_packages "${pytest_packages[@]}"
   need_control_plane
   need_muster
-  "$python" -m pytest tests/cluster "$@"
+  "$python" -m pytest tests/cluster --numprocesses=2 --dist=loadfile "$@"
 }
 
 task_test() {

@@ -53,7 +53,7 @@ std::string lowerCase(std::string_view text) {
 std::optional<std::int32_t> parseCount(std::string_view text) {
   std::int32_t value = 0;
   const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.data(), end, value);
+  const auto [stop, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (failure != std::errc() || stop != end || value < 0) return std::nullopt;
   return value;
 }

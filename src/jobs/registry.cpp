@@ -23,6 +23,7 @@ const std::vector<const Adapter*>& allAdapters() {
 
 std::vector<const Adapter*> enabledAdapters(const api::Config& config) {
   std::vector<const Adapter*> enabled;
+  enabled.reserve(config.settings.jobKinds.size() + allAdapters().size());
   for (const api::JobKindSetting& setting : config.settings.jobKinds) {
     enabled.push_back(&customKind(setting));
   }

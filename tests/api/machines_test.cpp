@@ -1,5 +1,6 @@
 #include "api/machines.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "api/config.h"

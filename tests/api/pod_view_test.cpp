@@ -1,5 +1,6 @@
 #include "api/pod_view.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "api/disruption_budget.h"

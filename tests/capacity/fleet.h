@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -136,6 +137,7 @@ inline std::string bought(const Plan& plan) {
 // Such as "n1:2 (gpu):4", where the second is a machine on order.
 inline std::string placesOf(const Standing& standing) {
   std::vector<std::string> entries;
+  entries.reserve(standing.booking.places.size());
   for (const Place& place : standing.booking.places) {
     entries.push_back(fmt::format("{}:{}",
                                   place.node.empty() ? "(" + place.group + ")" : place.node,

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "tests/capacity/fleet.h"
 
 namespace muster::capacity {

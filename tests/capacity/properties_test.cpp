@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <random>
 
 #include "tests/capacity/fleet.h"

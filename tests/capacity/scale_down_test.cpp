@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "capacity/scale_down.h"
 
 #include "tests/capacity/fleet.h"

@@ -162,7 +162,7 @@ struct Judge {
   }
 
   Offer offerWithout(int dropped) const {
-    const Offer inOrder = offerInOrder(dropped);
+    Offer inOrder = offerInOrder(dropped);
     if (inOrder.acts()) return inOrder;
     const Offer shifted = assign(dropped, true, true);
     return shifted.acts() ? shifted : inOrder;
@@ -325,7 +325,7 @@ class TreePass {
     const ModelNode& node = model_.nodes[queue];
     for (const int id : jobsIn(Phase::Waiting)) {
       if (model_.jobs[id].queue != queue) continue;
-      const Offer offer = Judge{model_, id, withheld_}.offer();
+      Offer offer = Judge{model_, id, withheld_}.offer();
       if (!node.strict && !offer.acts()) continue;
       const bool behindClaim =
           node.strict && std::ranges::any_of(jobsIn(Phase::Claiming), [&](int other) {

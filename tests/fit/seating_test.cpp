@@ -1,5 +1,6 @@
 #include "fit/seating.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "api/codec.h"

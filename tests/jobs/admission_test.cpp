@@ -1,5 +1,6 @@
 #include "jobs/admission.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "tests/jobs/job_builder.h"

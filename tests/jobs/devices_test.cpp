@@ -25,7 +25,7 @@ spec:
 std::string charged(const std::string& request, ResourceList requests = {}) {
   const std::vector<api::DeviceClassMapping> mappings = {
       {"gpus", {"whole"}}, {"gpu.memory", {"mig"}, {{{"memory", "gpu.example.com"}}}}};
-  const auto claim = std::make_shared<const devices::ClaimTemplate>(
+  auto claim = std::make_shared<const devices::ClaimTemplate>(
       devices::readClaimTemplate(yaml("spec: {spec: {devices: {requests: [" + request + "]}}}")));
   const devices::Catalog catalog{.mappings = mappings,
                                  .claimTemplate = [&](const std::string&) { return claim; },

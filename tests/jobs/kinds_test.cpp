@@ -1,5 +1,6 @@
 #include "jobs/kinds/kinds.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fstream>

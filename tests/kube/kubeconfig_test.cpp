@@ -1,5 +1,6 @@
 #include "kube/kubeconfig.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "base/encoding.h"

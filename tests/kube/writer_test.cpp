@@ -1,5 +1,6 @@
 #include "kube/writer.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "kube/event_recorder.h"

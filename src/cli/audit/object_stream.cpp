@@ -99,7 +99,8 @@ class JsonStream {
   Result<Json> value(boost::json::storage_ptr storage = {}) {
     parser_.reset(std::move(storage));
     while (!parser_.done()) {
-      if (rest_.empty() && (rest_ = next_()).empty()) return kCutShort;
+      if (rest_.empty()) rest_ = next_();
+      if (rest_.empty()) return kCutShort;
       boost::json::error_code failure;
       const std::size_t used = parser_.write_some(rest_.data(), rest_.size(), failure);
       if (failure) return malformed(failure.message());

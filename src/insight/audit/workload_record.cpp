@@ -19,7 +19,7 @@ const Item* itemNamed(const std::vector<Item>& list, const std::string& name) {
 // An administrator can give a device class any name in quota. It is then the name that the
 // scheduler charges and that no container asks for.
 bool standsForClaims(const std::string& resource, const api::PodShape& pod) {
-  if (!pod.hasResourceClaims || resource.starts_with("hugepages-")) return false;
+  if (pod.claimTemplates.empty() || resource.starts_with("hugepages-")) return false;
   for (const char* plain : {"cpu", "memory", "pods", "ephemeral-storage"}) {
     if (resource == plain) return false;
   }
@@ -184,7 +184,7 @@ std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
   bool uncountedClaims = false;
   for (const api::PodSet& podSet : workload.spec.podSets) {
     countPodSet(record, podSet, workload.status, accelerators);
-    uncountedClaims = uncountedClaims || (!reserved && podSet.podTemplate.shape->hasResourceClaims);
+    uncountedClaims = uncountedClaims || (!reserved && !podSet.podTemplate.shape->claimTemplates.empty());
   }
   if (record.requested.empty() && !uncountedClaims) return std::nullopt;
   noteIdentity(record, workload.metadata);

@@ -1,5 +1,6 @@
 #include "tests/capacity/autoscale/bed.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>

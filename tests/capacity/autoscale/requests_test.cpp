@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include "tests/capacity/autoscale/expect.h"
 
 namespace muster::test::scaling {

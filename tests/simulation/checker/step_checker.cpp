@@ -1,5 +1,6 @@
 #include "tests/simulation/checker/step_checker.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 #include "api/well_known.h"
@@ -164,6 +165,7 @@ std::vector<Charge> StepChecker::chargesKnownTo(const Connection& sender, const 
   }
   charges.erase(except);
   std::vector<Charge> all;
+  all.reserve(charges.size());
   for (auto& [key, charge] : charges) all.push_back(std::move(charge));
   return all;
 }

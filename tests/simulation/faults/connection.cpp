@@ -1,5 +1,6 @@
 #include "tests/simulation/faults/connection.h"
 
+#include <fmt/format.h>
 #include <array>
 
 namespace muster::simulation {

@@ -1,5 +1,6 @@
 #include "tests/simulation/faults/watches.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace muster::simulation {

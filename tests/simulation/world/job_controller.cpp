@@ -1,5 +1,6 @@
 #include "tests/simulation/world/job_controller.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace muster::simulation {

@@ -1,5 +1,6 @@
 #include "tests/simulation/world/kubelets.h"
 
+#include <fmt/format.h>
 #include "tests/simulation/world/job_controller.h"
 
 namespace muster::simulation {

@@ -1,5 +1,6 @@
 #include "tests/simulation/world/users.h"
 
+#include <fmt/format.h>
 #include "api/well_known.h"
 #include "tests/simulation/world/job_controller.h"
 
