@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "tests/capacity/fleet.h"
 
 namespace muster::capacity {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include <random>
 
 #include "tests/capacity/fleet.h"

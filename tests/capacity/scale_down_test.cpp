@@ -1,5 +1,6 @@
-#include <fmt/format.h>
 #include "capacity/scale_down.h"
+
+#include <fmt/format.h>
 
 #include "tests/capacity/fleet.h"
 

@@ -90,6 +90,7 @@ class Dumps : public testing::Test {
  protected:
   Result<Survey> read(const std::vector<Json>& files) {
     std::vector<std::string> paths;
+    paths.reserve(files.size());
     for (const Json& file : files) {
       paths.push_back(scratch_.write(fmt::format("{}.json", paths.size()), serialize(file)));
     }

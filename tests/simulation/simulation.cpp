@@ -1,6 +1,7 @@
 #include "tests/simulation/simulation.h"
 
 #include <fmt/format.h>
+
 #include "engine/engine.h"
 #include "jobs/admission.h"
 #include "jobs/batch_job.h"

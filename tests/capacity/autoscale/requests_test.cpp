@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "tests/capacity/autoscale/expect.h"
 
 namespace muster::test::scaling {

@@ -1,6 +1,7 @@
 #include "tests/simulation/checker/at_rest.h"
 
 #include <fmt/format.h>
+
 #include "api/well_known.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/world.h"

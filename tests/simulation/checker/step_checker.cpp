@@ -1,6 +1,7 @@
 #include "tests/simulation/checker/step_checker.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "api/well_known.h"

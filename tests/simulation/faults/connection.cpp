@@ -1,6 +1,7 @@
 #include "tests/simulation/faults/connection.h"
 
 #include <fmt/format.h>
+
 #include <array>
 
 namespace muster::simulation {

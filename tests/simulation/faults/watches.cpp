@@ -1,6 +1,7 @@
 #include "tests/simulation/faults/watches.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 namespace muster::simulation {

@@ -1,6 +1,7 @@
 #include "tests/simulation/world/administrator.h"
 
 #include <fmt/format.h>
+
 #include "api/well_known.h"
 #include "tests/simulation/world/check_controller.h"
 

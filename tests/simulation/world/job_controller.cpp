@@ -1,6 +1,7 @@
 #include "tests/simulation/world/job_controller.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 namespace muster::simulation {

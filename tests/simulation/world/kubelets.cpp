@@ -1,6 +1,7 @@
 #include "tests/simulation/world/kubelets.h"
 
 #include <fmt/format.h>
+
 #include "tests/simulation/world/job_controller.h"
 
 namespace muster::simulation {

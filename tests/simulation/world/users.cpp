@@ -1,6 +1,7 @@
 #include "tests/simulation/world/users.h"
 
 #include <fmt/format.h>
+
 #include "api/well_known.h"
 #include "tests/simulation/world/job_controller.h"
 
