@@ -18,6 +18,7 @@ constexpr double kApplicationXids[] = {13, 31, 43, 45, 68, 109};
 // The tags of the query's parts, beside the symptoms' own.
 constexpr const char* kXidNow = "xidNow";
 constexpr const char* kXidPeak = "xidPeak";
+constexpr const char* kXidChanged = "xidChanged";
 constexpr const char* kXidBefore = "xidBefore";
 constexpr const char* kReporting = "reporting";
 
@@ -53,12 +54,13 @@ bool isHarmless(double xid, const api::GpuHealthSettings& settings) {
 }  // namespace
 
 std::string healthQuery(Duration xidWindow) {
-  // The gauge keeps the last XID for ever, so one that it showed before the window is old. A later,
-  // harmless XID can replace a grave one, hence the peak.
+  // The gauge keeps the last XID for ever, so one that it showed before the window is old, unless
+  // the gauge has changed since. A later, harmless XID can replace a grave one, hence the peak.
   const std::string window = promql::durationText(xidWindow);
   std::vector<std::string> terms = {
       tagged(fmt::format("{} > 0", kXidSeries), kXidNow),
       tagged(fmt::format("max_over_time({}[{}]) > 0", kXidSeries, window), kXidPeak),
+      tagged(fmt::format("{0} > 0 and changes({0}[{1}]) > 0", kXidSeries, window), kXidChanged),
       tagged(fmt::format("last_over_time({}[10m] offset {}) > 0", kXidSeries, window), kXidBefore),
       tagged(
           fmt::format(R"(count by ({}) ({{__name__=~"{}|DCGM_FI_DEV_FB_USED|(.+_)?gpu_health"}}))",
@@ -80,8 +82,9 @@ Health healthOf(std::span<const promql::Sample> samples, const api::GpuHealthSet
     const std::string_view tag = lookup(sample.labels, kTagLabel);
     const Device card = cardOf(sample);
     if (tag == kReporting && !card.host.empty()) health.hosts.insert(card.host);
-    if ((tag == kXidNow || tag == kXidPeak) && !isHarmless(sample.value, settings) &&
-        !oldXids.contains({card, sample.value})) {
+    const bool isNewXid = tag == kXidChanged || ((tag == kXidNow || tag == kXidPeak) &&
+                                                 !oldXids.contains({card, sample.value}));
+    if (isNewXid && !isHarmless(sample.value, settings)) {
       reasons[{card, fmt::format("reported XID {}", sample.value)}] = kXidReason;
     }
     for (const Symptom& symptom : kSymptoms) {
