@@ -148,7 +148,14 @@ void GpuHealth::finishRound() {
 std::optional<api::Condition> GpuHealth::judge(const Node& node) const {
   const auto found = reports_->find(node.metadata.key.name);
   const Report report = found == reports_->end() ? Report() : found->second;
-  return gpu::judgeNode(node.conditions, report.faults, report.reporting, settings_);
+  auto condition = gpu::judgeNode(node.conditions, report.faults, report.reporting, settings_);
+  // Another checker cannot vouch for the faults that only Prometheus knows of.
+  if (condition && condition->isTrue() && failures_ >= kMostHealthFailures) {
+    condition->status = "Unknown";
+    condition->reason = "NoMetrics";
+    condition->message = "Prometheus does not answer";
+  }
+  return condition;
 }
 
 void GpuHealth::reconcile(const Node& node) {
