@@ -70,6 +70,10 @@ void Backend::fetchGpus(gpu::Question question, const net::Respond& respond,
           const std::string totals = gpu::queryForTotals(question, own);
           if (totals.empty()) return finish(own);
           fetch({totals}, respond, [own, finish](Samples all) {
+            // That query ignores the request's selector, so only what belongs to no pod counts.
+            std::erase_if(all, [](const promql::Sample& each) {
+              return !gpu::podOf(each.labels).name.empty();
+            });
             all.insert(all.end(), own.begin(), own.end());
             finish(all);
           });
