@@ -127,6 +127,8 @@ bool Objects::mayHoldDevices(const Key& pod) const {
 }
 
 std::string Objects::nodeOfAgent(const std::string& name) const {
+  // A pod that is named after a node must not move that node's GPUs to its own.
+  if (nodes_.find({.name = name})) return {};
   const std::vector<Pointer> agents = pods_.byIndex(agentsByName_, name);
   return agents.size() == 1 ? agents.front()->node : "";
 }
