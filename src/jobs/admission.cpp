@@ -8,6 +8,7 @@
 #include "base/names.h"
 #include "jobs/gated/review.h"
 #include "jobs/naming.h"
+#include "jobs/placement.h"
 #include "jobs/registry.h"
 #include "jobs/slices.h"
 
@@ -80,6 +81,36 @@ void reviewCreate(const Adapter& adapter, Json& object, const ReviewContext& con
   adapter.hold(object);
 }
 
+// `kubectl apply` replaces a custom resource's lists whole, and with them what the start added to
+// the templates in them. Pods made from those would be neither on their flavor nor gated.
+void keepWhatTheStartAdded(const Job& job, const Job& old, Json& object) {
+  std::vector<Placement> placements;
+  placements.reserve(job.podSets.size());
+  bool lost = false;
+  for (const api::PodSet& podSet : job.podSets) {
+    Placement& placement = placements.emplace_back(placementOf(podSet.podTemplate));
+    const auto before = std::ranges::find(old.podSets, podSet.name, &api::PodSet::name);
+    if (before == old.podSets.end() ||
+        !before->podTemplate.annotations.contains(api::annotations::kWorkload) ||
+        placement.annotations.contains(api::annotations::kWorkload)) {
+      continue;
+    }
+    lost = true;
+    const Placement had = placementOf(before->podTemplate);
+    placement.labels.insert(had.labels.begin(), had.labels.end());
+    placement.annotations.insert(had.annotations.begin(), had.annotations.end());
+    placement.nodeSelector.insert(had.nodeSelector.begin(), had.nodeSelector.end());
+    for (const api::Toleration& toleration : had.tolerations) {
+      if (std::ranges::count(placement.tolerations, toleration) == 0) {
+        placement.tolerations.push_back(toleration);
+      }
+    }
+  }
+  if (!lost) return;
+  const Patch patch = job.adapter->start(job, placements);
+  if (patch.edit) patch.edit(object);
+}
+
 void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
                   const ReviewContext& context, Verdict& verdict) {
   Job job = adapter.read(object);
@@ -96,6 +127,7 @@ void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
     job.suspended = true;
     verdict.warnings.emplace_back("this job stays suspended until its queue admits it");
   }
+  if (!old.suspended && !job.suspended) keepWhatTheStartAdded(job, old, object);
   reviewJobEdit(job, old, verdict);
 
   // A fault that is already stored must not block other edits, such as removing a finalizer.

@@ -9,6 +9,7 @@
 
 #include "base/field_path.h"
 #include "base/yaml.h"
+#include "jobs/admission.h"
 #include "jobs/placement.h"
 #include "jobs/registry.h"
 #include "tests/jobs/job_builder.h"
@@ -129,6 +130,24 @@ TEST(Kinds, RayChargesWhatKubeRayAdds) {
   ensure(cluster, "metadata", "annotations", "kueue.x-k8s.io/elastic-job") = "true";
   EXPECT_THAT(jobs::rayCluster().validate(cluster, nullptr), ElementsAre());
   EXPECT_EQ(jobs::rayCluster().read(cluster).podSets[0].podTemplate.shape->containers.size(), 2);
+}
+
+TEST(Kinds, ReplacingAListOfARunningJobKeepsWhatItsStartAdded) {
+  const jobs::Adapter& ray = jobs::rayCluster();
+  const Json held = exampleOf(ray);
+  std::vector<jobs::Placement> placed = placementsOf(ray.read(held));
+  for (jobs::Placement& placement : placed) {
+    placement.annotations["kueue.x-k8s.io/workload"] = "w";
+    placement.labels["kueue.x-k8s.io/managed"] = "true";
+    placement.nodeSelector["pool"] = "a";
+  }
+  Json running = held;
+  carryOut(ray.start(ray.read(held), placed), running);
+  Json applied = running;
+  ensure(applied, "spec", "workerGroupSpecs") = at(held, "spec", "workerGroupSpecs");
+  const api::Config config = api::defaultConfig();
+  jobs::review(ray, applied, &running, {config});
+  EXPECT_EQ(applied, running);
 }
 
 TEST(Kinds, SparkReadsJavaSizesAndMovesItsNodeSelectorIntoTheRoles) {
