@@ -131,10 +131,15 @@ void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
   reviewJobEdit(job, old, verdict);
 
   // A fault that is already stored must not block other edits, such as removing a finalizer.
-  Verdict before{.refusals = adapter.validate(oldObject, &oldObject)};
-  reviewValues(old, before);
+  Verdict before;
+  if (isQueued(old.metadata, context.config)) {
+    before.refusals = adapter.validate(oldObject, &oldObject);
+    reviewValues(old, before);
+    reviewElastic(old, context.config, before);
+  }
   Verdict after{.refusals = adapter.validate(object, &oldObject)};
   reviewValues(job, after);
+  reviewElastic(job, context.config, after);
   for (std::string& refusal : after.refusals) {
     if (std::ranges::count(before.refusals, refusal) == 0) {
       verdict.refusals.push_back(std::move(refusal));
