@@ -118,6 +118,15 @@ TEST(GatedPods, APodThatNeverPassedTheWebhookIsNotStopped) {
   EXPECT_EQ(movesIn(pairOf({groupPod("a", {kUngated, unreviewed})}, {}), false), Moves());
 }
 
+TEST(GatedPods, AnElasticJobsGatedPodGoesOnceItIsOrphaned) {
+  const char* owned = R"({"metadata": {"ownerReferences": [
+    {"apiVersion": "batch/v1", "kind": "Job", "name": "j", "uid": "j", "controller": true}]}})";
+  gated::Group group =
+      pairOf({groupPod("a"), groupPod("b", {owned}), groupPod("c", {kUngated})}, kAdmitted);
+  group.id.source = gated::Source::ElasticJob;
+  EXPECT_EQ(movesIn(group, false), (Moves{{"a", Do::Discard}}));
+}
+
 TEST(GatedPods, ADeploymentsMarksComeAndGoWithItsQueue) {
   const api::Config config = podConfig();
   const Json plain = yaml(R"(

@@ -81,6 +81,15 @@ void addWeeding(const Group& group, const Census& census, std::vector<Move>& mov
   }
 }
 
+// Nobody else would ungate or delete them.
+void discardGatedOrphans(const Group& group, std::vector<Move>& moves) {
+  for (const MemberPtr& member : group.members) {
+    if (member->gated && member->active() && !member->traits->controlled) {
+      moves.push_back({Do::Discard, member.get()});
+    }
+  }
+}
+
 Json withoutOwnGates(const Member& member) {
   JsonArray others;
   for (const std::string& gate : member.gates) {
@@ -106,15 +115,15 @@ std::vector<Move> movesOf(const Group& group, bool cleared) {
   }
   // An elastic job's own controller stops its pods.
   if (group.id.source == Source::ElasticJob) {
-    if (cleared) addUngatings(census, moves);
+    if (cleared) {
+      addUngatings(census, moves);
+    } else {
+      discardGatedOrphans(group, moves);
+    }
     return moves;
   }
   if (group.id.parentKind() != nullptr && !group.parent) {
-    for (const MemberPtr& member : group.members) {
-      if (member->gated && member->active() && !member->traits->controlled) {
-        moves.push_back({Do::Discard, member.get()});
-      }
-    }
+    discardGatedOrphans(group, moves);
     return moves;
   }
   if (!group.stage.mayRun()) addStops(group, moves);
