@@ -166,6 +166,13 @@ TEST(Kinds, SparkReadsJavaSizesAndMovesItsNodeSelectorIntoTheRoles) {
   EXPECT_EQ(at(stopped, "spec", "driver", "nodeSelector"), json(R"({"zone": "a"})"));
 }
 
+TEST(Kinds, SparkCountsExecutorsThatOnlyItsConfNames) {
+  const jobs::Adapter& spark = jobs::sparkApplication();
+  const jobs::Job job = spark.read(exampleOf(spark, R"({"spec": {
+    "executor": {"instances": null}, "sparkConf": {"spark.executor.instances": "7"}}})"));
+  EXPECT_EQ(job.podSets.back().count, 7);
+}
+
 TEST(Kinds, ATrainJobKeepsOtherPatchesAndCanBeStoppedWithoutItsRuntime) {
   const jobs::Adapter& trainJob = jobs::trainJob();
   Json object = exampleOf(trainJob, R"({"spec": {"runtimePatches": [

@@ -96,7 +96,9 @@ class SparkApplication final : public SuspendedKind {
                   "is unsupported in a queued application");
     }
     addSparkRole(roles, "driver", 1);
-    addSparkRole(roles, "executor", roles.count("spec.executor.instances", 0));
+    const std::int32_t configured =
+        parseCount(asText(at(spec, "sparkConf", "spark.executor.instances"))).value_or(0);
+    addSparkRole(roles, "executor", roles.count("spec.executor.instances", configured));
   }
 
   void readState(const Json& object, Job& job) const override {
