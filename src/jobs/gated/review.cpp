@@ -162,6 +162,20 @@ void markTemplates(const Kind& kind, Json& object, const Roles& roles, bool queu
   }
 }
 
+// Each pod of a Deployment has a Workload of its own, which is made from the pod alone.
+void warnOfUnusedMarks(const api::ObjectMeta& deployment, Verdict& verdict) {
+  const auto warn = [&](const char* map, const char* key) {
+    verdict.warnings.push_back(fmt::format(
+        "metadata.{}[{}] has no effect on a Deployment: set it on the pod template", map, key));
+  };
+  if (deployment.labels.contains(api::labels::kMaxExecTime)) {
+    warn("labels", api::labels::kMaxExecTime);
+  }
+  if (deployment.annotations.contains(api::annotations::kAdmissionGatedBy)) {
+    warn("annotations", api::annotations::kAdmissionGatedBy);
+  }
+}
+
 void reviewResize(const Kind& kind, const Json& object, const Json& old, Verdict& verdict) {
   const auto counts = [&](const char* path) {
     return std::pair(int32Or(atPath(object, path), 1), int32Or(atPath(old, path), 1));
@@ -217,6 +231,7 @@ Verdict reviewParent(const Kind& kind, Json& object, const Json* old,
     verdict.refusals = roles.faults;
     reviewNewJob(job, context.config, verdict);
     refuseUnsupported(job.metadata, verdict);
+    if (&kind == &kDeployment) warnOfUnusedMarks(job.metadata, verdict);
   } else {
     return verdict;
   }
