@@ -93,6 +93,20 @@ TEST(Strays, GroupsOfOneOwnerAndSlicesOfOneJobKeepTheirOwnPods) {
   EXPECT_EQ(scene.verdict("slice-1").held, gpus(0));
 }
 
+TEST(Strays, AnElasticJobKeepsItsPodsWhileItsNextSliceIsProvisioned) {
+  const char* slice = "metadata: {annotations: {kueue.x-k8s.io/workload-slice-name: first}}";
+  Scene scene;
+  scene.workload("first").ownedBy("Job", "elastic").with(slice).admitted();
+  Prop& next = scene.workload("next", 2).ownedBy("Job", "elastic").with(slice).reserved("30m");
+  scene.pod("elastic-0").ownedBy("Job", "elastic").with(slice).under("first");
+  EXPECT_EQ(scene.state("first"), "Running");
+  EXPECT_EQ(scene.state("next"), "Provisioning");
+
+  next.condition("Admitted", true, "1s");
+  EXPECT_EQ(scene.state("first"), "Running");
+  EXPECT_EQ(scene.state("next"), "Starting");
+}
+
 TEST(Strays, AWorkloadWithNoOwnerGetsTimeAndItsPodsAreLookedFor) {
   Scene scene;
   scene.workload("prebuilt").admitted("4m");

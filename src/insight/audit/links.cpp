@@ -1,9 +1,16 @@
 #include "insight/audit/links.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace muster::insight {
 namespace {
+
+// Two slices of a job hold quota while the next one waits for its checks, and until the one that it
+// replaces has finished. The pods run under the one that ranks lower.
+std::tuple<bool, bool, Time> rankOfSlice(const WorkloadRecord& slice) {
+  return {slice.stage != WorkloadRecord::Stage::Admitted, !slice.startsPodsHere(), slice.since};
+}
 
 class Linker {
  public:
@@ -14,7 +21,9 @@ class Linker {
       const WorkloadRecord& workload = evidence.workloads[index];
       byName_[workload.key] = index;
       if (!workload.slice.empty() && workload.holdsQuota()) {
-        bySlice_[{workload.key.ns, workload.slice}] = index;
+        std::size_t& current =
+            bySlice_.try_emplace(Key{workload.key.ns, workload.slice}, index).first->second;
+        if (rankOfSlice(workload) < rankOfSlice(evidence.workloads[current])) current = index;
       }
       for (const api::OwnerReference& owner : workload.owners)
         byOwner_.emplace(owner.uid.text, index);
