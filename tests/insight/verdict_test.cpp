@@ -107,6 +107,23 @@ TEST(Strays, AnElasticJobKeepsItsPodsWhileItsNextSliceIsProvisioned) {
   EXPECT_EQ(scene.state("next"), "Starting");
 }
 
+TEST(Strays, AReplacedSliceGetsNoPodsBackWhenItsJobIsStopped) {
+  Scene scene;
+  scene.workload("first")
+      .ownedBy("Job", "elastic")
+      .admitted()
+      .condition("Finished", true, "1h", "WorkloadSliceReplaced");
+  scene.workload("next", 2)
+      .ownedBy("Job", "elastic")
+      .admitted()
+      .with("spec: {active: false}")
+      .condition("Evicted", true, "1m", "Deactivated");
+  for (const char* name : {"elastic-0", "elastic-1"})
+    scene.pod(name).ownedBy("Job", "elastic").under("first");
+  EXPECT_EQ(scene.verdict("first").held, gpus(0));
+  EXPECT_EQ(scene.verdict("next").pods.size(), 2U);
+}
+
 TEST(Strays, AWorkloadWithNoOwnerGetsTimeAndItsPodsAreLookedFor) {
   Scene scene;
   scene.workload("prebuilt").admitted("4m");

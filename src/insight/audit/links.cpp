@@ -20,6 +20,8 @@ class Linker {
     for (std::size_t index = 0; index < evidence.workloads.size(); ++index) {
       const WorkloadRecord& workload = evidence.workloads[index];
       byName_[workload.key] = index;
+      // Its pods have passed to the next slice, whatever has become of that one.
+      if (workload.reason == "WorkloadSliceReplaced") continue;
       if (!workload.slice.empty() && workload.holdsQuota()) {
         std::size_t& current =
             bySlice_.try_emplace(Key{workload.key.ns, workload.slice}, index).first->second;
