@@ -219,6 +219,18 @@ TEST(Strays, ThePhaseRunningIsNotEnough) {
                                             "1 pod Completed", "1 pod on the dead node node-2"));
 }
 
+TEST(Strays, AnInitContainerThatWorksOnGpusRuns) {
+  Scene scene;
+  scene.workload("warm-up").admitted();
+  Prop& pod = scene.pod("a").under("warm-up");
+  pod.with("status: {phase: Pending, containerStatuses: null}");
+  pod.with("status: {initContainerStatuses: [{name: init, state: {running: {}}}]}");
+  pod.with("spec: {initContainers: [{name: init}]}");
+  EXPECT_EQ(scene.state("warm-up"), "Stray");
+  pod.with("spec: {initContainers: [{name: init, resources: {limits: {nvidia.com/gpu: 1}}}]}");
+  EXPECT_EQ(scene.state("warm-up"), "Running");
+}
+
 TEST(Strays, AHeadWithoutItsWorkersIsPartial) {
   Scene scene;
   scene.workload("ray", 2).admitted();

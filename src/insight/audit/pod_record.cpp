@@ -180,6 +180,22 @@ void readPodLife(const Json& object, const std::vector<std::string_view>& users,
   }
 }
 
+// A pod is Pending while its init containers run, and those may work on its devices for hours.
+void readInitWork(const Json& object, const gpu::Accelerators& accelerators, PodRecord& pod) {
+  if (pod.deletion || asText(at(object, "status", "phase")) != "Pending") return;
+  for (const Json& container : items(at(object, "spec", "initContainers"))) {
+    const std::string_view name = asText(at(container, "name"));
+    const Json& statuses = at(object, "status", "initContainerStatuses");
+    const Json& status = entryWith(statuses, "name", name);
+    const Json& running = at(status, "state", "running");
+    if (running.is_null() || deviceShapeOf(container, accelerators).resources.requests.empty())
+      continue;
+    pod.life = Life::Running;
+    pod.status = "Running";
+    pod.since = std::max(pod.created, timeIn(at(running, "startedAt")));
+  }
+}
+
 }  // namespace
 
 PodRecord readPodRecord(const Json& pod, const gpu::Accelerators& accelerators) {
@@ -188,6 +204,7 @@ PodRecord readPodRecord(const Json& pod, const gpu::Accelerators& accelerators) 
   const Json& spec = at(pod, "spec");
   record.node = asText(at(spec, "nodeName"));
   readPodLife(pod, readPodDevices(spec, record, accelerators), record);
+  readInitWork(pod, accelerators, record);
   return record;
 }
 
