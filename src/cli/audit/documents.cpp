@@ -155,7 +155,9 @@ std::string csvCount(const std::optional<insight::Devices>& devices, const std::
   return devices ? std::to_string(insight::countOf(*devices, resource)) : "";
 }
 
+// Tenants write some of this text, and it may go to a terminal.
 void printCsvRow(Row row) {
+  for (std::string& cell : row) cell = printable(std::move(cell));
   fmt::print("{}", formatCsv({std::move(row)}));
 }
 
