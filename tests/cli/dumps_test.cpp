@@ -115,6 +115,13 @@ TEST_F(Dumps, VouchOnlyForThePodsThatTheyCanHold) {
   EXPECT_THAT(paged->warnings.at(0), HasSubstr("only one page"));
 }
 
+TEST_F(Dumps, SayWhenAnEmptyListIsTakenForThePods) {
+  EXPECT_FALSE(read({workloads, listOf({})})->evidence.hasPodsOf("x"));
+  const auto one = read({listOf({dumped("Workload", "x", "a")}), listOf({})});
+  EXPECT_TRUE(one->evidence.hasPodsOf("x"));
+  EXPECT_THAT(one->warnings, ElementsAre(HasSubstr("taken for the list of pods")));
+}
+
 TEST_F(Dumps, CountAnObjectOnceAndNeedWorkloads) {
   const Json pods = listOf({dumped("Pod", "x", "p")});
   EXPECT_EQ(read({workloads, pods, pods})->evidence.pods.size(), 1U);

@@ -150,7 +150,12 @@ class DumpReader {
   void settlePodNamespaces() {
     insight::Evidence& evidence = survey_.evidence;
     if (emptyList_ && podNamespaces_.empty() && workloadNamespaces_.size() <= 1) {
-      evidence.complete.insert(insight::GroupKind::of(api::kPods));
+      const bool guessed = evidence.complete.insert(insight::GroupKind::of(api::kPods)).second;
+      if (guessed && !workloadNamespaces_.empty()) {
+        survey_.warnings.emplace_back(
+            "an empty list does not name its kind, and is taken for the list of pods; if it is "
+            "not, add the output of `kubectl get pods -o json`");
+      }
     }
     if (podNamespaces_.size() != 1 || std::ranges::includes(podNamespaces_, workloadNamespaces_))
       return;
