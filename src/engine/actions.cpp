@@ -47,6 +47,7 @@ bool Actions::evict(const Victim& victim, Workload& preemptor) {
   preemptor.evicted.push_back(workload.serial);
   // A newcomer is no link in a loop, so the victim may later take back what it took before.
   if (preemptor.serial > workload.evictedAt) workload.evicted.clear();
+  if (workload.grew && std::exchange(workload.mayGrow, false)) workload.evicted.clear();
   Holding holding = release(state_, id);
   if (holding.pass == state_.pass) {
     // Nobody has heard of its admission yet, so it need not start only to be stopped.
@@ -161,10 +162,11 @@ void Actions::admitClaimants(NodeId root) {
       };
       if (levelIn(Held) > levelIn(Promised)) continue;
       claim.assignment = std::move(*elsewhere);
-    } else if (claim.assignment.dropped > 0) {
+    } else if (claim.assignment.dropped > 0 && state_.workloads[id].mayGrow) {
       // Its victims may have freed more than it had the right to preempt for.
       std::optional<Assignment> larger = freeAssignment(id);
       if (larger && larger->flavors == claim.assignment.flavors) {
+        state_.workloads[id].grew |= larger->dropped < claim.assignment.dropped;
         claim.assignment = std::move(*larger);
       }
     }

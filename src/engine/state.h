@@ -100,6 +100,10 @@ struct Workload {
   std::vector<std::uint64_t> evicted;
   // The state's serial at its last preemption.
   std::uint64_t evictedAt = 0;
+  // It has started with more pods than it preempted for. That may make it a borrower whom its own
+  // victim can evict, so after an eviction it may preempt afresh, once, and no longer grows.
+  bool grew = false;
+  bool mayGrow = true;
 };
 
 // Waiting Workloads that would all get the same answer, so that only the first is asked.

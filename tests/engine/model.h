@@ -71,6 +71,8 @@ struct ModelJob {
   std::set<int> evicted;
   // How many jobs there were when it last preempted.
   int jobsAtEviction = 0;
+  bool grew = false;
+  bool mayGrow = true;
 };
 
 struct Model {

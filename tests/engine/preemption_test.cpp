@@ -231,6 +231,25 @@ TEST(Preemption, AShrunkPreemptorStartsWithAllThePodsThatItsVictimLeftRoomFor) {
   EXPECT_EQ(world.assigned("p"), "4 f");
 }
 
+TEST(Preemption, OneThatGrewAndLostItAllToItsVictimTakesBackItsOwnQuota) {
+  World world;
+  world.queue("owner", "c", "cpu=2", preempting(Never, Any));
+  world.queue("guest", "c", "cpu=2", [](api::ClusterQueueSpec& spec) {
+    spec.preemption.reclaimWithinCohort = Any;
+    spec.preemption.borrowWithinCohort.policy = api::PreemptionPolicy::LowerPriority;
+  });
+  world.start("v", "guest", "cpu=4", 9);
+  world.submit("p", "owner", "cpu=1");
+  world.edit("p", [](WorkloadEntry& entry) {
+    entry.demand.podSets[0].count = 6;
+    entry.demand.podSets[0].minCount = 1;
+  });
+  EXPECT_EQ(world.run(), "-v");
+  world.release("v");
+  EXPECT_EQ(world.run(), "+p");
+  EXPECT_EQ(world.assigned("p"), "2 f");
+}
+
 TEST(Preemption, TheMinimumRuntimeProtectsUntilItHasPassed) {
   World world;
   world.queue("owner", "c", "cpu=2", preempting(Never, Any));

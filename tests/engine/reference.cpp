@@ -252,6 +252,10 @@ class TreePass {
       job.evicted.insert(id);
       job.jobsAtEviction = static_cast<int>(model_.jobs.size());
       if (offer.job >= victim.jobsAtEviction) victim.evicted.clear();
+      if (victim.grew && victim.mayGrow) {
+        victim.mayGrow = false;
+        victim.evicted.clear();
+      }
       if (victim.reservedIn == pass_) {
         victim.phase = Phase::Waiting;
         decided_.erase(id);
@@ -312,7 +316,9 @@ class TreePass {
           other.grade == kFit && other.placement.counts[0] >= job.placement.counts[0];
       const bool samePlace = other.placement.flavors == job.placement.flavors;
       if (model_.fits(book, job.queue, job.placement.usage)) {
-        admit(id, asGood && samePlace ? other.placement : job.placement);
+        const bool grows = asGood && samePlace && job.mayGrow;
+        job.grew |= grows && other.placement.counts[0] > job.placement.counts[0];
+        admit(id, grows ? other.placement : job.placement);
       } else if (asGood && !samePlace &&
                  judge.level(model_.held(), other.placement.usage) <=
                      judge.level(model_.promised(), other.placement.usage)) {

@@ -74,7 +74,7 @@ class Simulation {
     runUntil([&] { return leader() != nullptr; });
     const Time end = timeline_.now() + 10s;
     runUntil([&] { return timeline_.now() >= end; });
-    if (report_.finding || orderMayChange) return;
+    if (report_.finding || orderMayChange || repeatsPreemptionSince(server_, atRest)) return;
     if (ledger() != before) fail({{Invariant::LedgerIsTrue, "a fresh start has another ledger"}});
     fail(checkUnchangedSince(server_, atRest));
   }

@@ -36,6 +36,8 @@ std::optional<JsonArray> TemplateBuffer::get(JobKind& kind, const jobs::Job& job
     return std::nullopt;
   }
   keep(uid, {});
+  // A read that is under way wakes only the one who first asked for it.
+  later(kAskAgain);
   context_.reader.read("templates of " + uid.text,
                        {.resource = kind.adapter.resource(), .key = job.metadata.key},
                        [this, &kind, uid, later](const Result<Json>& object) {

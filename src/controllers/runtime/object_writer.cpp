@@ -132,10 +132,8 @@ bool ObjectWriter::absorb(const api::ObjectMeta& object, const Intent& intent,
                           const kube::Outcome& outcome) {
   const Json& metadata = at(outcome.object, "metadata");
   // A pod outlasts its last finalizer by its grace period.
-  // A pod also stays for as long as it has grace.
   const bool finalized =
       items(at(metadata, "finalizers")).empty() &&
-      asInteger(at(metadata, "deletionGracePeriodSeconds")).value_or(0) == 0 &&
       asInteger(at(metadata, "deletionGracePeriodSeconds")).value_or(0) == 0 &&
       (intent.verb == kube::Verb::Delete || !at(metadata, "deletionTimestamp").is_null());
   if (finalized) {

@@ -15,6 +15,8 @@ const Json* WholeObjects::get(const api::Resource& resource, const api::ObjectMe
                                      object.resourceVersion.text) {
     return &known->second.object;
   }
+  // A read that is under way wakes only the one who first asked for it.
+  later(std::chrono::seconds(1));
   context_.reader.read("all of " + object.uid.text, {.resource = resource, .key = object.key},
                        [this, uid = object.uid, observe = std::move(observe),
                         later = std::move(later)](const Result<Json>& read) {

@@ -346,6 +346,11 @@ std::optional<api::Workload> LedgerFeed::recharged(const api::Workload& workload
 
 std::string LedgerFeed::objectionToStart(const api::Workload& workload) {
   const api::Admission& admission = *workload.status.admission;
+  // Nothing would ever admit it.
+  if (!lifecycle::isAdmitted(workload.status) &&
+      !context_.cluster.clusterQueues.find({"", admission.clusterQueue})) {
+    return "ClusterQueue " + admission.clusterQueue + " no longer exists";
+  }
   // Without the flavor's node labels, the pods would run on any nodes.
   for (const api::PodSetAssignment& assignment : admission.podSetAssignments) {
     for (const auto& [resource, flavor] : assignment.flavors) {

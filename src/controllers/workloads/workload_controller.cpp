@@ -85,6 +85,7 @@ void WorkloadController::subscribe() {
   cluster.localQueues.onChange([this, disturb](const auto& before, const auto& after) {
     if (!queueRulesChanged(before, after)) return;
     disturb(disturbances_.namespaces, metadataOfEither(before, after).key.ns);
+    disturbances_.quota = true;
   });
   cluster.limitRanges.onChange([this, disturb](const auto& before, const auto& after) {
     disturb(disturbances_.namespaces, metadataOfEither(before, after).key.ns);

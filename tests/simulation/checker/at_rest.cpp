@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "api/well_known.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/world.h"
@@ -104,6 +106,27 @@ Json withoutWaitingMessage(const Object& object) {
 }
 
 }  // namespace
+
+bool repeatsPreemptionSince(const ModelServer& server, Revision revision) {
+  const auto preemptorOf = [](const Object& workload) {
+    const std::string_view message = asText(at(conditionOf(workload.json, "Preempted"), "message"));
+    const std::size_t start = message.find("(UID: ");
+    if (start == std::string_view::npos) return std::string_view();
+    return message.substr(start, message.find(')', start) - start);
+  };
+  std::set<std::pair<std::string_view, std::string_view>> earlier;
+  for (Revision each = 1; each <= server.revision(); ++each) {
+    const Change& change = server.changeAt(each);
+    if (!change.before || hasCondition(change.before->json, "Preempted") ||
+        !hasCondition(change.after->json, "Preempted")) {
+      continue;
+    }
+    const bool isNew =
+        earlier.emplace(change.after->meta.uid.text, preemptorOf(*change.after)).second;
+    if (!isNew && each > revision) return true;
+  }
+  return false;
+}
 
 Finding checkUnchangedSince(const ModelServer& server, Revision revision) {
   while (++revision <= server.revision()) {

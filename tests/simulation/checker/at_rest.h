@@ -11,6 +11,9 @@ Finding checkWaitingWorkloads(const ModelServer& server);
 // Whether Workloads of one priority and one second compete to be the head of a StrictFIFO queue.
 // Only the leader that saw them arrive knows their order.
 bool hasTiedHeads(const ModelServer& server);
+// Whether a Workload has been preempted since the revision for one that had preempted it before.
+// Only the leader that chose a victim remembers not to choose it again.
+bool repeatsPreemptionSince(const ModelServer& server, Revision revision);
 Finding checkLedger(const ModelServer& server, Time now);
 // But for the Lease and the wording of waiting reasons, which a new leader works out afresh.
 Finding checkUnchangedSince(const ModelServer& server, Revision revision);
