@@ -99,6 +99,7 @@ featureGates: {MultiKueue: false, PartialAdmission: false})");
     EXPECT_EQ(config.settings.autoscaler.mode, AutoscalerMode::Full);
     EXPECT_THAT(config.integrations.frameworks, testing::ElementsAre("pod", "batch/job"));
     std::vector<std::string> names;
+    names.reserve(config.unsupported.size());
     for (const std::string& notice : config.unsupported)
       names.push_back(notice.substr(0, notice.find(' ')));
     EXPECT_THAT(names, testing::UnorderedElementsAre("health.healthProbeBindAddress",

@@ -79,6 +79,7 @@ class Policies : public testing::Test {
     const Report& report = scene.audit();
     round = warden.review(report, scene.evidence, rules);
     std::vector<std::string> done;
+    done.reserve(round.measures.size());
     for (const Warden::Measure& measure : round.measures) {
       done.push_back(fmt::format("{} {}", kKinds.at(static_cast<std::size_t>(measure.kind)),
                                  measure.workload->key.name));

@@ -184,7 +184,8 @@ std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
   bool uncountedClaims = false;
   for (const api::PodSet& podSet : workload.spec.podSets) {
     countPodSet(record, podSet, workload.status, accelerators);
-    uncountedClaims = uncountedClaims || (!reserved && !podSet.podTemplate.shape->claimTemplates.empty());
+    uncountedClaims =
+        uncountedClaims || (!reserved && !podSet.podTemplate.shape->claimTemplates.empty());
   }
   if (record.requested.empty() && !uncountedClaims) return std::nullopt;
   noteIdentity(record, workload.metadata);
