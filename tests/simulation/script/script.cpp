@@ -116,6 +116,9 @@ void fieldOwnership(ScriptPlayer& play) {
   apply("two", reserved);
   play.send(200, MergePatch, kWorkloads, "s/status", R"({"status":{)" + ready + "}}");
   apply("one", pending);
+  // A list that an update owns is left null when an apply takes its last item.
+  play.send(422, Apply, kWorkloads, "s/status", R"({"status":{)" + reserved + "}}", "one");
+  play.send(200, MergePatch, kWorkloads, "s/status", R"({"status":{"admissionChecks":null}})");
   apply("one", reserved);
 
   // What an update wrote, an apply cannot clear.

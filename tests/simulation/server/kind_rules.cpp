@@ -90,6 +90,11 @@ Result<> validateUpdate(const Object& old, const Json& object) {
       return Error{"metadata.finalizers: none can be added while the object is being deleted"};
     }
   }
+  for (const auto& member : members(at(object, "status"))) {
+    if (member.key() == "admissionChecks" && member.value().is_null()) {
+      return Error{"status.admissionChecks: must be of type array"};
+    }
+  }
   for (const Json& check : items(at(object, "status", "admissionChecks"))) {
     if (at(check, "state").is_null()) return Error{"status.admissionChecks: state is required"};
   }

@@ -113,7 +113,10 @@ struct Pruner {
       Claim claim = claimOn(path);
       Json& value = member->value();
       if (value.is_object()) claim |= pruneObject(value.get_object(), path);
-      if (isKeyedList(member->key(), value)) claim |= pruneList(value.get_array(), path);
+      if (isKeyedList(member->key(), value) && !value.get_array().empty()) {
+        claim |= pruneList(value.get_array(), path);
+        if (value.get_array().empty()) value = nullptr;
+      }
       all |= claim;
       member = claim.abandoned() ? object.erase(member) : member + 1;
     }
