@@ -5,6 +5,7 @@ import json
 import re
 import ssl
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from http.client import HTTPResponse, HTTPSConnection
@@ -48,8 +49,10 @@ class Api:
         return HTTPSConnection(self._address, context=self._tls, timeout=300)
 
     def _call(self, method: str, path: str, body: Json | None = None) -> bytes:
-        if not hasattr(self._local, "connection"):
+        # The server closes a connection that has been idle for 90 s.
+        if time.monotonic() >= getattr(self._local, "fresh_until", 0):
             self._local.connection = self._connect()
+        self._local.fresh_until = time.monotonic() + 60
         data = None if body is None else json.dumps(body).encode()
         media = "application/merge-patch+json" if method == "PATCH" else "application/json"
         self._local.connection.request(method, path, data, {"Content-Type": media})
