@@ -32,6 +32,24 @@ Object readObject(const Json& json) {
           .isAgent = owner != nullptr && owner->kind == "DaemonSet" && !asksForDevices(spec)};
 }
 
+std::string labelTerm(std::string_view ns, std::string_view key, std::string_view value) {
+  return fmt::format("{}/{}={}", ns, key, value);
+}
+
+// Controllers make these up for each pod or revision, and no HPA's selector has only them.
+bool isGeneratedLabel(std::string_view key) {
+  return key.ends_with("-hash") || key.ends_with("-index") || key.ends_with("controller-uid") ||
+         key.ends_with("/pod-name");
+}
+
+Objects::Names labelTermsOf(const Object& pod) {
+  Objects::Names terms;
+  for (const auto& [key, value] : pod.labels) {
+    if (!isGeneratedLabel(key)) terms.push_back(labelTerm(pod.key.ns, key, value));
+  }
+  return terms;
+}
+
 Result<Objects::Names> namesIn(const kube::Reply& reply, const std::string& plural) {
   const auto list = parseJson(reply.body);
   if (!reply.ok() || !list) {
@@ -54,6 +72,7 @@ Objects::Objects(net::Scheduler& scheduler, kube::ApiServer& server)
       podsByJob_(pods_.addIndex([](const Object& pod) {
         return pod.job.empty() ? Names() : Names(1, Key{pod.key.ns, pod.job}.text());
       })),
+      podsByLabel_(pods_.addIndex(labelTermsOf)),
       agentsByName_(pods_.addIndex(
           [](const Object& pod) { return pod.isAgent ? Names(1, pod.key.name) : Names(); })) {}
 
@@ -82,10 +101,27 @@ std::vector<Objects::Pointer> Objects::cached(const api::Resource& kind,
     if (Pointer named = cache.find({request.ns, request.name})) found.push_back(std::move(named));
   } else if (request.ns.empty()) {
     cache.forEach(visit);
+  } else if (kind == api::kPods) {
+    for (const Pointer& pod : candidates(request.ns, request.objects)) visit(pod);
   } else {
     cache.forEachIn(request.ns, visit);
   }
   return found;
+}
+
+// Some pods of the namespace, in key order, among which are all that the selector matches.
+std::vector<Objects::Pointer> Objects::candidates(const std::string& ns,
+                                                  const LabelSelector& selector) const {
+  for (const auto& [key, value] : selector.matchLabels) {
+    if (!isGeneratedLabel(key)) return pods_.byIndex(podsByLabel_, labelTerm(ns, key, value));
+  }
+  for (const Requirement& each : selector.matchExpressions) {
+    if (each.op != "In" || each.values.size() != 1 || isGeneratedLabel(each.key)) continue;
+    return pods_.byIndex(podsByLabel_, labelTerm(ns, each.key, each.values.front()));
+  }
+  std::vector<Pointer> all;
+  pods_.forEachIn(ns, [&](const Pointer& pod) { all.push_back(pod); });
+  return all;
 }
 
 void Objects::select(const api::Resource& kind, const Request& request,
@@ -114,9 +150,9 @@ Objects::Names Objects::podsOf(const api::Resource& kind, const Key& key) const 
     for (const Pointer& pod : pods_.byIndex(podsByJob_, key.text())) names.push_back(pod->key.name);
   } else if (const Pointer service = services_.find(key); service && !service->selector.empty()) {
     const LabelSelector selector{service->selector};
-    pods_.forEachIn(key.ns, [&](const Object& pod) {
-      if (selector.matches(pod.labels)) names.push_back(pod.key.name);
-    });
+    for (const Pointer& pod : candidates(key.ns, selector)) {
+      if (selector.matches(pod->labels)) names.push_back(pod->key.name);
+    }
   }
   return names;
 }

@@ -55,12 +55,14 @@ class Objects {
 
  private:
   const kube::Cache<Object>* cacheOf(const api::Resource& kind) const;
+  std::vector<Pointer> candidates(const std::string& ns, const LabelSelector& selector) const;
 
   kube::ApiServer& server_;
   kube::Cache<Object> pods_;
   kube::Cache<Object> services_;
   kube::Cache<Object> nodes_;
   kube::IndexId podsByJob_;
+  kube::IndexId podsByLabel_;
   kube::IndexId agentsByName_;
   Calls calls_;
 };
