@@ -70,11 +70,18 @@ class Simulation {
     const auto before = ledger();
     const Revision atRest = server_.revision();
     const bool orderMayChange = hasTiedHeads(server_);
+    const bool victimsMayChange = hasTiedVictimsBesideHead(server_);
+    const std::set<Uid> spent = spentPreemptors(server_);
     for (const auto& replica : replicas_) replica->crash();
     runUntil([&] { return leader() != nullptr; });
     const Time end = timeline_.now() + 10s;
     runUntil([&] { return timeline_.now() >= end; });
-    if (report_.finding || orderMayChange || repeatsPreemptionSince(server_, atRest)) return;
+    const bool excused = std::ranges::any_of(preemptorsSince(server_, atRest), [&](const Uid& uid) {
+      return victimsMayChange || spent.contains(uid);
+    });
+    if (orderMayChange) ++report_.tally["fresh starts not compared: tied heads"];
+    if (excused) ++report_.tally["fresh starts not compared: a preemption"];
+    if (report_.finding || orderMayChange || excused) return;
     if (ledger() != before) fail({{Invariant::LedgerIsTrue, "a fresh start has another ledger"}});
     fail(checkUnchangedSince(server_, atRest));
   }

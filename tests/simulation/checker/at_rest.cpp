@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "api/well_known.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/world.h"
@@ -107,25 +105,30 @@ Json withoutWaitingMessage(const Object& object) {
 
 }  // namespace
 
-bool repeatsPreemptionSince(const ModelServer& server, Revision revision) {
-  const auto preemptorOf = [](const Object& workload) {
-    const std::string_view message = asText(at(conditionOf(workload.json, "Preempted"), "message"));
-    const std::size_t start = message.find("(UID: ");
-    if (start == std::string_view::npos) return std::string_view();
-    return message.substr(start, message.find(')', start) - start);
-  };
-  std::set<std::pair<std::string_view, std::string_view>> earlier;
-  for (Revision each = 1; each <= server.revision(); ++each) {
-    const Change& change = server.changeAt(each);
+std::set<Uid> spentPreemptors(const ModelServer& server) {
+  std::set<Uid> spent;
+  for (const ObjectPtr& workload : server.all(api::kWorkloads)) {
+    const std::string_view why =
+        asText(at(conditionOf(workload->json, "QuotaReserved"), "message"));
+    if (why.ends_with("takes no victim twice")) spent.insert(workload->meta.uid);
+  }
+  return spent;
+}
+
+std::set<Uid> preemptorsSince(const ModelServer& server, Revision revision) {
+  constexpr std::string_view kLabel = "(UID: ";
+  std::set<Uid> preemptors;
+  while (++revision <= server.revision()) {
+    const Change& change = server.changeAt(revision);
     if (!change.before || hasCondition(change.before->json, "Preempted") ||
         !hasCondition(change.after->json, "Preempted")) {
       continue;
     }
-    const bool isNew =
-        earlier.emplace(change.after->meta.uid.text, preemptorOf(*change.after)).second;
-    if (!isNew && each > revision) return true;
+    std::string_view message = asText(at(conditionOf(change.after->json, "Preempted"), "message"));
+    message.remove_prefix(message.find(kLabel) + kLabel.size());
+    preemptors.insert({std::string(message.substr(0, message.find(')')))});
   }
-  return false;
+  return preemptors;
 }
 
 Finding checkUnchangedSince(const ModelServer& server, Revision revision) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "tests/simulation/checker/violation.h"
 #include "tests/simulation/server/model_server.h"
 
@@ -11,9 +13,12 @@ Finding checkWaitingWorkloads(const ModelServer& server);
 // Whether Workloads of one priority and one second compete to be the head of a StrictFIFO queue.
 // Only the leader that saw them arrive knows their order.
 bool hasTiedHeads(const ModelServer& server);
-// Whether a Workload has been preempted since the revision for one that had preempted it before.
-// Only the leader that chose a victim remembers not to choose it again.
-bool repeatsPreemptionSince(const ModelServer& server, Revision revision);
+// Whether that order also chooses between victims while a StrictFIFO head withholds quota. A
+// preemption then goes ahead only if the chosen victim leaves room for both.
+bool hasTiedVictimsBesideHead(const ModelServer& server);
+// Those whose waiting reason says that they take no victim twice. Only their leader knows which.
+std::set<Uid> spentPreemptors(const ModelServer& server);
+std::set<Uid> preemptorsSince(const ModelServer& server, Revision revision);
 Finding checkLedger(const ModelServer& server, Time now);
 // But for the Lease and the wording of waiting reasons, which a new leader works out afresh.
 Finding checkUnchangedSince(const ModelServer& server, Revision revision);

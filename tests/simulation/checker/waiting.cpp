@@ -48,6 +48,10 @@ bool isStrict(const Object& queue) {
   return asText(queue.spec("queueingStrategy")) == "StrictFIFO";
 }
 
+bool mayWithhold(const Object& queue) {
+  return isStrict(queue) && asText(queue.spec("preemption", "reclaimWithinCohort")) != "Any";
+}
+
 // Who waits where, and whether the queue's policy has a way to admit them.
 class WaitingRoom {
  public:
@@ -78,6 +82,18 @@ class WaitingRoom {
       return isStrict(*server_.find(api::kClusterQueues, {"", line.first})) &&
              headsOf(line.second).size() > 1;
     });
+  }
+
+  bool hasTiedVictimsBesideHead() const {
+    const bool withholds = std::any_of(waiting_.begin(), waiting_.end(), [&](const auto& line) {
+      return mayWithhold(*server_.find(api::kClusterQueues, {"", line.first}));
+    });
+    std::set<std::pair<std::int64_t, std::string_view>> seats;
+    for (const ObjectPtr& holder : holders_) {
+      seats.emplace(priorityOf(*holder),
+                    asText(at(conditionOf(holder->json, "QuotaReserved"), "lastTransitionTime")));
+    }
+    return withholds && seats.size() < holders_.size();
   }
 
  private:
@@ -153,8 +169,7 @@ class WaitingRoom {
   // take quota back from anyone or it could never fit.
   void addWithheld(QuotaTree& tree, const Object& queue,
                    const std::vector<ObjectPtr>& workloads) const {
-    if (!isStrict(queue) || asText(queue.spec("preemption", "reclaimWithinCohort")) == "Any")
-      return;
+    if (!mayWithhold(queue)) return;
     for (const ObjectPtr& head : headsOf(workloads)) {
       for (const std::string& flavor : flavorsOf(queue)) {
         const Charge charge{queue.meta.key.name, requestOf(*head, flavor, podsNeeded(*head))};
@@ -190,6 +205,10 @@ Finding checkQueued(const ModelServer& server, const Object& job) {
 
 bool hasTiedHeads(const ModelServer& server) {
   return WaitingRoom(server).hasTiedHeads();
+}
+
+bool hasTiedVictimsBesideHead(const ModelServer& server) {
+  return WaitingRoom(server).hasTiedVictimsBesideHead();
 }
 
 Finding checkWaitingWorkloads(const ModelServer& server) {
