@@ -126,6 +126,10 @@ bool sameToOthers(const Holding& old, const Holding& next) {
 }
 
 void updateHolding(State& state, WorkloadId id, Holding next) {
+  const Holding& held = state.holdings[state.workloads[id].holding];
+  if (!held.penalty && held.reservedAt == next.reservedAt && sameToOthers(held, next)) {
+    return restate(state, id, std::move(next));
+  }
   const Holding old = release(state, id);
   if (!sameToOthers(old, next)) state.woken.insert({old.queue, next.queue});
   next.penalty = old.penalty && !next.admittedAt;

@@ -159,6 +159,10 @@ void explain(State& state, WorkloadId id, Decisions& decisions) {
   workload.cause = Cause::Lasting;
   if (!why) std::tie(workload.cause, why) = obstacleTo(state, id);
   if (workload.cause == Cause::Blocked) state.toldBlocked.insert(id);
+  if (workload.bucket != kNone && !workload.evicted.empty() && why->reason == "Pending") {
+    why =
+        reasonOf("Pending", why->message + "; it has preempted before, and takes no victim twice");
+  }
   tell(state, id, why, decisions);
 }
 

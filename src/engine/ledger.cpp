@@ -30,13 +30,8 @@ Standing standingOf(const Ledger::Node& node, View view, const Usage& extra) {
     borrowed[cell.resource] += positive(over + charge.amount) - positive(over);
     standing.borrows |= over + charge.amount > 0;
   }
-  double ratio = 0;
   for (std::size_t i = 0; i < borrowed.size(); ++i) {
-    if (borrowed[i] == 0 || node.lendable[i] == 0) continue;
-    ratio = std::max(ratio, approximately(borrowed[i]) * 1000 / node.lendable[i]);
-  }
-  if (ratio > 0) {
-    standing.share = node.weight == 0 ? Share{true, ratio} : Share{false, ratio / node.weight};
+    standing.share = std::max(standing.share, node.shareOf(borrowed[i], i));
   }
   return standing;
 }

@@ -111,6 +111,13 @@ class Ledger {
     std::string name;
     mutable Share share;
     mutable bool shareKnown = false;
+
+    // Its share if it borrowed only this much of one resource.
+    Share shareOf(Amount borrowed, std::size_t resource) const {
+      if (borrowed == 0 || lendable[resource] == 0) return {};
+      const double ratio = approximately(borrowed) * 1000 / lendable[resource];
+      return weight == 0 ? Share{true, ratio} : Share{false, ratio / weight};
+    }
   };
 
   PairId pairId(const std::string& flavor, const std::string& resource);

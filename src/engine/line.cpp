@@ -31,6 +31,12 @@ std::pair<Line::Blocks::iterator, std::ptrdiff_t> Line::locate(const Place& plac
   return {block, std::ranges::partition_point(block->slots, isAhead) - block->slots.begin()};
 }
 
+Lanes Line::least() const {
+  Lanes lowest = blocks_.front().least;
+  for (const Block& block : blocks_) lowest = narrower(lowest, block.least);
+  return lowest;
+}
+
 void Line::insert(const Slot& slot, const Lanes& least) {
   if (blocks_.empty()) blocks_.emplace_back();
   const auto [block, index] = locate(slot.place);

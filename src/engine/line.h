@@ -49,6 +49,14 @@ inline Lane roughly(Amount amount) {
       std::bit_cast<std::uint32_t>(static_cast<float>(approximately(amount))) >> 16);
 }
 
+// No amount that is roughly this is lower.
+inline Amount atLeast(Lane lane) {
+  const auto bits = static_cast<std::uint32_t>(std::min(lane, roughly(kLargestAmount / 2))) << 16;
+  const auto value = static_cast<std::int64_t>(std::bit_cast<float>(bits));
+  // Past 24 bits, the conversion to a float may have rounded up.
+  return value - (value >> 23);
+}
+
 // Written so that it compiles to one vector comparison.
 inline bool within(const Lanes& request, const Lanes& room) {
   Lanes over;
@@ -59,6 +67,11 @@ inline bool within(const Lanes& request, const Lanes& room) {
 
 inline Lanes narrower(Lanes a, const Lanes& b) {
   for (std::size_t i = 0; i < kLanes; ++i) a[i] = std::min(a[i], b[i]);
+  return a;
+}
+
+inline Lanes wider(Lanes a, const Lanes& b) {
+  for (std::size_t i = 0; i < kLanes; ++i) a[i] = std::max(a[i], b[i]);
   return a;
 }
 
@@ -78,10 +91,7 @@ class Line {
   void erase(const Place& place);
   bool empty() const { return blocks_.empty(); }
   const Slot& front() const { return blocks_.front().slots.front(); }
-  bool mayHaveWithin(const Lanes& room) const {
-    return std::any_of(blocks_.begin(), blocks_.end(),
-                       [&](const Block& block) { return within(block.least, room); });
-  }
+  Lanes least() const;
 
   // Offers each slot that is within `roomFor(priority)`, until `accept` takes one. A lower priority
   // must have no more room.

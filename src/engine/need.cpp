@@ -68,6 +68,19 @@ Lanes leastOf(const Need& need) {
   return least;
 }
 
+Lanes mostOf(const Need& need) {
+  std::array<Amount, kLanes> totals{};
+  for (const Need::Part& part : need.parts) {
+    for (const Need::Ask& ask : part.asks) {
+      const std::size_t lane = part.group->firstLane + ask.resource;
+      if (lane < kLanes) totals[lane] += ask.perPod * part.count;
+    }
+  }
+  Lanes most{};
+  std::ranges::transform(totals, most.begin(), roughly);
+  return most;
+}
+
 }  // namespace
 
 std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flavor) {
@@ -107,6 +120,7 @@ Need needOf(std::shared_ptr<const Demand> demand, std::shared_ptr<const Groups> 
   need.problem = need.demand->problem;
   if (need.problem.empty()) need.problem = requestProblem(need, queueName, rules.ignoreUndeclared);
   need.least = leastOf(need);
+  if (need.problem.empty()) need.most = mostOf(need);
   if (!need.problem.empty()) need.least.fill(std::numeric_limits<Lane>::max());
   return need;
 }

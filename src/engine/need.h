@@ -52,7 +52,9 @@ struct Need {
   std::int32_t spare = 0;
   // Why no amount of free quota would admit it. Empty if there is no reason.
   std::string problem;
+  // Of its smallest size in any one flavor, and of its full size in all.
   Lanes least{};
+  Lanes most{};
   std::shared_ptr<const Demand> demand;
   std::shared_ptr<const Groups> groups;
 

@@ -57,25 +57,30 @@ bool goesFirstOnTie(const Options& options, const Place& a, const Place& b) {
 
 bool beats(const Options& options, const Standing& a, const Place& placeA, const Standing& b,
            const Place& placeB) {
-  if (options.nonBorrowersFirst && a.borrows != b.borrows) return b.borrows;
-  if (a.share != b.share) return a.share < b.share;
-  return goesFirstOnTie(options, placeA, placeB);
+  if (standsBetter(options, a, b)) return true;
+  return !standsBetter(options, b, a) && goesFirstOnTie(options, placeA, placeB);
 }
 
 // Each cohort sends up the nominee of the child that would have the least if it were admitted.
 class Tournament {
  public:
-  Tournament(const State& state, std::vector<Nominee>& nominees)
-      : state_(state), next_(nominees.data()), end_(next_ + nominees.size()) {}
+  Tournament(const State& state, std::vector<Nominee>& nominees) : state_(state) {
+    for (Nominee& nominee : nominees) lastFirst_.push_back(&nominee);
+    std::ranges::sort(lastFirst_, std::greater{}, &Nominee::rank);
+  }
 
-  Nominee* winnerIn(NodeId id) {
-    if (next_ != end_ && next_->queue == id) return next_++;
+  Nominee* winnerIn(NodeId cohort) {
     Nominee* winner = nullptr;
     Standing best;
-    for (const NodeId child : state_.ledger.node(id).children) {
-      if (next_ == end_) break;
-      Nominee* rival = winnerIn(child);
-      if (rival == nullptr) continue;
+    while (!lastFirst_.empty()) {
+      Nominee* rival = lastFirst_.back();
+      const NodeId child = childToward(cohort, rival->queue);
+      if (child == kNone) break;
+      if (child == rival->queue) {
+        lastFirst_.pop_back();
+      } else {
+        rival = winnerIn(child);
+      }
       const Standing standing =
           state_.ledger.standingWith(rival->queue, rival->plan.assignment.usage, child);
       if (winner != nullptr && !beats(state_.options, standing, rival->place, best, winner->place))
@@ -87,9 +92,16 @@ class Tournament {
   }
 
  private:
+  // None if the node is not under the cohort.
+  NodeId childToward(NodeId cohort, NodeId id) const {
+    while (id != kNone && state_.ledger.node(id).parent != cohort) {
+      id = state_.ledger.node(id).parent;
+    }
+    return id;
+  }
+
   const State& state_;
-  Nominee* next_;
-  Nominee* end_;
+  boost::container::small_vector<Nominee*, 16> lastFirst_;
 };
 
 }  // namespace
@@ -113,30 +125,29 @@ Nomination nominate(State& state, NodeId queue, TopShares& topShares, Time now) 
 
 void Favourite::consider(const Nominee& nominee) {
   if (!state_.options.fairSharing() || !nominee.plan.acts()) return;
-  const NodeId cohort = state_.ledger.node(nominee.queue).parent;
   const Standing standing =
       state_.ledger.standingWith(nominee.queue, nominee.plan.assignment.usage, nominee.queue);
-  if (cohort == cohort_ && !beats(state_.options, standing, nominee.place, standing_, place_)) {
-    return;
-  }
-  cohort_ = cohort;
+  if (chosen_ && !beats(state_.options, standing, nominee.place, standing_, place_)) return;
+  chosen_ = true;
   standing_ = standing;
   place_ = nominee.place;
 }
 
+bool Favourite::outstands(const Standing& best) const {
+  return chosen_ && standsBetter(state_.options, standing_, best);
+}
+
 bool Favourite::isBeyond(NodeId id, TopShares& topShares) const {
   const Queue& queue = state_.queues[id];
-  if (cohort_ == kNone || queue.strict || state_.ledger.node(id).parent != cohort_) return false;
-  // Nobody can stand better, so it takes an earlier place to win.
-  const bool byPlace =
-      state_.options.headsByPriority && !standing_.borrows && standing_.share == Share{};
+  if (!chosen_ || queue.strict) return false;
+  // The queue can stand no better, so it takes an earlier place to win.
+  const bool byPlace = state_.options.headsByPriority &&
+                       !standsBetter(state_.options, state_.prospects[id].best, standing_);
   const Lanes toMatch = roomToMatch(state_, id, standing_);
-  std::optional<Reach> reach;
+  Reach reach(state_, id, topShares);
   bool contends = false;
   for (const auto& [local, line] : queue.lines) {
-    if (!line.mayHaveWithin(toMatch)) continue;
-    if (!reach) reach.emplace(state_, id, topShares);
-    line.search([&](std::int32_t priority) { return narrower((*reach)(priority), toMatch); },
+    line.search([&](std::int32_t priority) { return narrower(reach(priority), toMatch); },
                 [&](const Line::Slot& slot) {
                   contends |= !byPlace || slot.place < place_;
                   return true;

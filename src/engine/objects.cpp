@@ -14,6 +14,7 @@ namespace {
 NodeId addNode(State& state, const std::string& name, bool isQueue) {
   const NodeId id = state.ledger.addNode(name, isQueue);
   if (id >= state.queues.size()) state.queues.resize(id + 1);
+  state.prospects.resize(state.queues.size());
   return id;
 }
 
@@ -86,10 +87,19 @@ bool limitsLending(const api::ClusterQueueSpec& spec) {
   return false;
 }
 
-void copyForTurns(Queue& queue) {
+LayoutId layoutOf(State& state, const Queue& queue) {
+  if (queue.strict || preempts(queue) || limitsLending(queue.spec())) return kNone;
+  std::vector<std::pair<std::uint32_t, PairId>> pairs;
+  pairs.reserve(queue.laneCells.size());
+  for (const LaneCell& each : queue.laneCells) pairs.emplace_back(each.lane, each.pair);
+  const auto next = static_cast<LayoutId>(state.layouts.size());
+  return state.layouts.try_emplace(std::move(pairs), next).first->second;
+}
+
+void copyForTurns(State& state, Queue& queue) {
   queue.strict = queue.spec().queueingStrategy == api::QueueingStrategy::StrictFIFO;
   queue.preemption = queue.spec().preemption;
-  queue.boundByCohort = !queue.strict && !preempts(queue) && !limitsLending(queue.spec());
+  queue.most = {};
   queue.laneCells.clear();
   for (const Group& group : *queue.groups) {
     for (const Group::Flavor& flavor : group.flavors) {
@@ -99,6 +109,7 @@ void copyForTurns(Queue& queue) {
       }
     }
   }
+  queue.layout = layoutOf(state, queue);
 }
 
 bool flavorsAreCurrent(const State& state, const Groups& groups) {
@@ -116,7 +127,7 @@ void reviewQueue(State& state, NodeId id) {
   if (same && (!queue.groups || flavorsAreCurrent(state, *queue.groups))) return;
   queue.activity = std::move(activity);
   queue.groups = queue.activity.active() ? resolveGroups(state, id) : nullptr;
-  if (queue.groups) copyForTurns(queue);
+  if (queue.groups) copyForTurns(state, queue);
   refileQueue(state, id);
 }
 
@@ -201,6 +212,10 @@ void dropLocalIfUnused(State& state, LocalId id) {
 }
 
 void catchUp(State& state) {
+  if (!state.ledger.stale() && !state.objectsChanged) return;
+  std::ranges::fill(state.prospects, Prospect{});
+  // By the old links, since an edit that closes a cycle cuts all below it loose.
+  for (const NodeId id : state.editedNodes) markTreeChanged(state, id);
   if (state.ledger.stale()) state.ledger.relink();
   if (!state.objectsChanged) return;
   for (const auto& [name, id] : state.queueIds) reviewQueue(state, id);

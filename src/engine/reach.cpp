@@ -40,23 +40,12 @@ Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival) {
   });
 }
 
-bool CohortRoom::rulesOut(NodeId id) {
-  const Queue& queue = state_.queues[id];
-  const Ledger::Node& node = state_.ledger.node(id);
-  if (!queue.boundByCohort || node.parent == kNone) return false;
-  const auto alike = [](const LaneCell& a, const LaneCell& b) {
-    return a.lane == b.lane && a.pair == b.pair;
-  };
-  if (node.parent != cohort_ ||
-      !std::ranges::equal(queue.laneCells, laidOutAs_->laneCells, alike)) {
-    cohort_ = node.parent;
-    laidOutAs_ = &queue;
-    lanes_ = widest(queue, [&](CellId cell) {
-      return state_.ledger.available(cohort_, node.cells[cell].up, Held);
-    });
-  }
-  return std::none_of(queue.lines.begin(), queue.lines.end(),
-                      [&](const auto& line) { return line.second.mayHaveWithin(lanes_); });
+void CohortRoom::measure(NodeId id, const Prospect& prospect) {
+  cohort_ = prospect.cohort;
+  layout_ = prospect.layout;
+  lanes_ = widest(state_.queues[id], [&](CellId cell) {
+    return state_.ledger.available(cohort_, state_.ledger.node(id).cells[cell].up, Held);
+  });
 }
 
 Reach::Reach(const State& state, NodeId queue, TopShares& topShares)
@@ -64,6 +53,10 @@ Reach::Reach(const State& state, NodeId queue, TopShares& topShares)
   const Queue& record = state.queues[queue];
   dependsOnPriority_ =
       !record.seats.empty() && record.preemption.withinClusterQueue != api::PreemptionPolicy::Never;
+  if (state.options.fairSharing() &&
+      record.preemption.reclaimWithinCohort != api::PreemptionPolicy::Never) {
+    findContested();
+  }
   if (dependsOnPriority_) base_.resize(state.ledger.node(queue).cells.size());
   lanes_ = widest(record, [&](CellId cell) {
     const Amount room = withoutOwnVictims(cell);
@@ -85,7 +78,7 @@ void Reach::compute(std::int32_t priority) {
   lanes_ = widest(queue, [&](CellId cell) { return room[cell]; });
 }
 
-// Others give way only while some node on the way to the root stays within its quota, or within
+// Others give way only while some node on the way to the root stays within its quota, or below
 // the share of its richest sibling.
 Amount Reach::withoutOwnVictims(CellId index) {
   const Ledger& ledger = state_.ledger;
@@ -108,17 +101,38 @@ Amount Reach::withoutOwnVictims(CellId index) {
   return std::min(room, capacity);
 }
 
-// How much the node may borrow before its share passes every sibling's.
-Amount Reach::fairAllowance(NodeId id, const Ledger::Cell& cell) {
-  const Ledger::Node& node = state_.ledger.node(id);
-  const auto [entry, added] = topShares_.try_emplace(node.parent);
-  Share& top = entry->second;
-  if (added) {
-    for (const NodeId child : state_.ledger.node(node.parent).children) {
-      top = std::max(top, state_.ledger.share(child, Promised));
+void Reach::findContested() {
+  const Queue& queue = state_.queues[queue_];
+  if (queue.laneCells.size() < state_.ledger.node(queue_).cells.size()) {
+    return contested_.push_back(kNone);
+  }
+  for (const LaneCell& each : queue.laneCells) {
+    const Lane most = queue.most[each.lane];
+    if (most > 0 && most >= roughly(state_.ledger.available(queue_, each.cell, Promised))) {
+      contested_.push_back(each.pair);
     }
   }
-  return borrowableUpTo(top, node, cell);
+}
+
+Share Reach::topShare(NodeId cohort, PairId pair) {
+  const auto [entry, added] = topShares_.try_emplace({cohort, pair});
+  Share& top = entry->second;
+  if (!added) return top;
+  for (const NodeId child : state_.ledger.node(cohort).children) {
+    const Share share = state_.ledger.share(child, Promised);
+    if (share > top && (pair == kNone || state_.ledger.exceedsQuota(child, pair))) top = share;
+  }
+  return top;
+}
+
+// How much the node may borrow and stay below the share of a sibling that could give way.
+Amount Reach::fairAllowance(NodeId id, const Ledger::Cell& cell) {
+  const Ledger::Node& node = state_.ledger.node(id);
+  Share top;
+  for (const PairId pair : contested_) top = std::max(top, topShare(node.parent, pair));
+  const Amount most = borrowableUpTo(top, node, cell);
+  const bool ties = most > 0 && most != kUnlimited && node.shareOf(most, cell.resource) >= top;
+  return ties ? most - 1 : most;
 }
 
 }  // namespace muster::engine

@@ -4,8 +4,9 @@
 
 namespace muster::engine {
 
-// The highest share among each cohort's children. It holds only while the ledger stands still.
-using TopShares = boost::container::flat_map<NodeId, Share>;
+// By cohort and pair, the highest share among the children that borrow the pair, or among all for
+// no pair. It holds only while the ledger stands still.
+using TopShares = boost::container::flat_map<std::pair<NodeId, PairId>, Share>;
 
 // An upper bound on what a Workload of the queue may request and still stand as well as the rival.
 Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival);
@@ -17,12 +18,18 @@ class CohortRoom {
   explicit CohortRoom(const State& state) : state_(state) {}
 
   // Whether nothing in the queue can act until some usage falls.
-  bool rulesOut(NodeId queue);
+  bool rulesOut(NodeId queue, const Prospect& prospect) {
+    if (prospect.layout == kNone) return false;
+    if (prospect.cohort != cohort_ || prospect.layout != layout_) measure(queue, prospect);
+    return !within(prospect.least, lanes_);
+  }
 
  private:
+  void measure(NodeId queue, const Prospect& prospect);
+
   const State& state_;
   NodeId cohort_ = kNone;
-  const Queue* laidOutAs_ = nullptr;
+  LayoutId layout_ = kNone;
   Lanes lanes_{};
 };
 
@@ -40,11 +47,15 @@ class Reach {
  private:
   void compute(std::int32_t priority);
   Amount withoutOwnVictims(CellId cell);
+  void findContested();
+  Share topShare(NodeId cohort, PairId pair);
   Amount fairAllowance(NodeId id, const Ledger::Cell& cell);
 
   const State& state_;
   NodeId queue_;
   TopShares& topShares_;
+  // The pairs of which a Workload in line may want more than there is.
+  boost::container::small_vector<PairId, 4> contested_;
   bool dependsOnPriority_ = false;
   std::optional<std::int32_t> priority_;
   // By cell, for a queue that preempts its own.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/nominee.h"
+#include "engine/prospect.h"
 
 namespace muster::engine {
 namespace {
@@ -13,6 +14,7 @@ class Rounds {
       : state_(state), root_(root), actions_(actions), now_(now) {
     const std::vector<NodeId>& queues = state.ledger.node(root).queues;
     players_.reserve(queues.size());
+    hopefuls_.reserve(queues.size());
     for (const NodeId queue : queues) players_.push_back({queue});
   }
 
@@ -23,7 +25,7 @@ class Rounds {
     for (Player& player : players_) player.hadTurn = false;
     while (gatherNominees()) {
       Nominee& first = firstOf(state_, root_, nominees_);
-      std::ranges::find(players_, first.queue, &Player::queue)->hadTurn = true;
+      players_[first.rank].hadTurn = true;
       if (first.plan.outlook == Outlook::Fit && state_.blocked()) {
         actions_.park(first.queue, first.place.workload);
         acted = false;
@@ -48,28 +50,54 @@ class Rounds {
     std::uint64_t idleThrough = 0;
   };
 
+  // A queue that may have a nominee.
+  struct Hopeful {
+    Standing best;
+    Player* player = nullptr;
+  };
+
   // Returns whether any of them can act.
   bool gatherNominees() {
     nominees_.clear();
-    Favourite favourite(state_);
     CohortRoom room(state_);
+    NodeId cohort = kNone;
     for (Player& player : players_) {
       if (player.hadTurn || player.idleThrough >= step_) continue;
-      if (state_.queues[player.queue].lines.empty()) continue;
-      if (room.rulesOut(player.queue)) {
+      const Prospect& prospect = prospectOf(state_, player.queue);
+      if (!prospect.waits) continue;
+      if (room.rulesOut(player.queue, prospect)) {
         player.idleThrough = kUntilRelease;
         continue;
       }
+      if (std::exchange(cohort, prospect.cohort) != prospect.cohort) askHopefuls();
+      hopefuls_.push_back({prospect.best, &player});
+    }
+    askHopefuls();
+    return std::ranges::any_of(nominees_, [](const Nominee& each) { return each.plan.acts(); });
+  }
+
+  // They share a cohort. The most promising is asked first, so that few of the rest need be.
+  void askHopefuls() {
+    const auto worse = [&](const Hopeful& a, const Hopeful& b) {
+      return standsBetter(state_.options, b.best, a.best);
+    };
+    Favourite favourite(state_);
+    std::ranges::make_heap(hopefuls_, worse);
+    while (!hopefuls_.empty() && !favourite.outstands(hopefuls_.front().best)) {
+      Player& player = *hopefuls_.front().player;
+      std::ranges::pop_heap(hopefuls_, worse);
+      hopefuls_.pop_back();
       if (favourite.isBeyond(player.queue, topShares_)) continue;
       Nomination nomination = nominate(state_, player.queue, topShares_, now_);
       if (nomination.nominee) {
         favourite.consider(*nomination.nominee);
+        nomination.nominee->rank = static_cast<std::size_t>(&player - players_.data());
         nominees_.push_back(std::move(*nomination.nominee));
       } else {
         player.idleThrough = nomination.untilRelease && withheld_.empty() ? kUntilRelease : step_;
       }
     }
-    return std::ranges::any_of(nominees_, [](const Nominee& each) { return each.plan.acts(); });
+    hopefuls_.clear();
   }
 
   void takeTurn(Nominee& nominee) {
@@ -110,6 +138,7 @@ class Rounds {
   Actions& actions_;
   Time now_;
   std::vector<Player> players_;
+  std::vector<Hopeful> hopefuls_;
   std::vector<Nominee> nominees_;
   std::vector<std::pair<NodeId, Usage>> withheld_;
   TopShares topShares_;

@@ -25,6 +25,7 @@ using LocalId = std::uint32_t;
 using ShapeId = std::uint32_t;
 using BucketId = std::uint32_t;
 using HoldingId = std::uint32_t;
+using LayoutId = std::uint32_t;
 
 struct Options {
   // Fair sharing is off if there is none.
@@ -178,10 +179,13 @@ struct Queue {
   std::shared_ptr<const Groups> groups;
   // Copies of what each turn asks of those two, which spare it their memory.
   bool strict = false;
-  // It neither preempts nor keeps quota from its cohort, so it gets only what is free there.
-  bool boundByCohort = false;
+  // Set if it neither preempts nor keeps quota from its cohort, and so gets only what is free
+  // there. Queues with one layout have the same pairs in the same lanes.
+  LayoutId layout = kNone;
   api::Preemption preemption;
   boost::container::small_vector<LaneCell, 4> laneCells;
+  // No Workload that has joined a line since the last edit asks for more.
+  Lanes most{};
   // One for each LocalQueue under admission fair sharing, else one in all. None is empty.
   boost::container::flat_map<LocalId, Line> lines;
   std::set<WorkloadId> claimants;
@@ -196,6 +200,19 @@ struct Queue {
   std::uint64_t lastAdmission = 0;
 
   const api::ClusterQueueSpec& spec() const { return object->spec; }
+};
+
+// The most that a queue's line can hope for. It is small and lies apart from the queue, so that a
+// round can pass over a hundred queues without reading their records.
+struct Prospect {
+  bool known = false;
+  // It has a line. The rest is set only then.
+  bool waits = false;
+  NodeId cohort = kNone;
+  LayoutId layout = kNone;
+  Lanes least{};
+  // No nominee of the queue stands better.
+  Standing best;
 };
 
 struct Cohort {
@@ -251,6 +268,8 @@ struct State {
   std::map<std::string, NodeId> queueIds;
   // By node. A cohort's entry is blank.
   std::vector<Queue> queues;
+  std::vector<Prospect> prospects;
+  std::map<std::vector<std::pair<std::uint32_t, PairId>>, LayoutId> layouts;
   std::map<Key, LocalId> localIds;
   Pool<Local> locals;
 

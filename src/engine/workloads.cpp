@@ -60,26 +60,36 @@ void bookLeaver(State& state, WorkloadId id, const Holding& holding, int sign) {
   if (!holding.preemptor.empty()) addTo(state.victimsLeaving, holding.preemptor, sign);
 }
 
+// What depends on how far the Workload has come, and not on its place in the ledger.
+void countProgress(State& state, const Workload& workload, const Holding& holding, int sign) {
+  Local& local = state.locals[workload.local];
+  countHolding(state.queues[holding.queue].counts, holding, sign);
+  countHolding(local.counts, holding, sign);
+  if (holding.penalty) {
+    for (const Charge& charge : holding.usage) {
+      addTo(local.history.penalized, charge.pair, sign * charge.amount);
+    }
+    rescore(state, workload.local);
+  }
+  if (!holding.podsReady) state.unready += sign;
+  state.changedNodes.insert(holding.queue);
+  state.changedLocals.insert(workload.local);
+}
+
 // Holding and releasing are the same steps with opposite signs, so they cannot drift apart.
 void book(State& state, WorkloadId id, const Holding& holding, int sign) {
   const Workload& workload = state.workloads[id];
   Local& local = state.locals[workload.local];
   state.ledger.charge(holding.queue, holding.usage, Held, sign);
-  countHolding(state.queues[holding.queue].counts, holding, sign);
-  countHolding(local.counts, holding, sign);
   for (const Charge& charge : holding.usage) {
     addTo(local.reservedUsage, charge.pair, sign * charge.amount);
-    if (holding.penalty) addTo(local.history.penalized, charge.pair, sign * charge.amount);
   }
-  if (holding.penalty) rescore(state, workload.local);
   if (holding.leaving) {
     bookLeaver(state, id, holding, sign);
   } else {
     bookSeat(state, workload, holding, sign);
   }
-  if (!holding.podsReady) state.unready += sign;
-  state.changedNodes.insert(holding.queue);
-  state.changedLocals.insert(workload.local);
+  countProgress(state, workload, holding, sign);
 }
 
 BucketId bucketFor(State& state, const Bucket::Key& key) {
@@ -88,6 +98,7 @@ BucketId bucketFor(State& state, const Bucket::Key& key) {
     auto need = std::make_shared<const Need>(
         needOf(state.shapes[key.shape].demand, state.queues[key.queue].groups,
                state.ledger.node(key.queue).name, state.options.needs));
+    state.queues[key.queue].most = wider(state.queues[key.queue].most, need->most);
     entry->second = state.buckets.add({.key = key, .need = std::move(need)});
   }
   return entry->second;
@@ -100,6 +111,7 @@ void leaveBucket(State& state, Workload& workload) {
   const bool wasFirst = bucket.members.begin()->workload == workload.place.workload;
   bucket.members.erase(workload.place);
   if (!wasFirst) return;
+  state.prospects[bucket.key.queue].known = false;
   auto& lines = state.queues[bucket.key.queue].lines;
   Line& line = lines.at(bucket.key.line);
   line.erase(workload.place);
@@ -139,6 +151,7 @@ void enterLine(State& state, WorkloadId id) {
   Bucket& bucket = state.buckets[workload.bucket];
   const auto place = bucket.members.insert(workload.place).first;
   if (place != bucket.members.begin()) return;
+  state.prospects[key.queue].known = false;
   Line& line = state.queues[key.queue].lines[key.line];
   if (bucket.members.size() > 1) line.erase(*std::next(place));
   line.insert({workload.place, bucket.need.get()}, bucket.need->least);
@@ -191,6 +204,7 @@ void claim(State& state, WorkloadId id, std::shared_ptr<const Need> need, Assign
 }
 
 void promise(State& state, NodeId queue, const Usage& usage, int sign) {
+  state.prospects[queue].known = false;
   state.ledger.charge(queue, usage, Promised, sign);
   state.ledger.charge(queue, usage, Kept, sign);
 }
@@ -198,6 +212,14 @@ void promise(State& state, NodeId queue, const Usage& usage, int sign) {
 void hold(State& state, WorkloadId id, Holding holding) {
   book(state, id, holding, +1);
   state.workloads[id].holding = state.holdings.add(std::move(holding));
+}
+
+void restate(State& state, WorkloadId id, Holding next) {
+  const Workload& workload = state.workloads[id];
+  Holding& holding = state.holdings[workload.holding];
+  countProgress(state, workload, holding, -1);
+  holding = std::move(next);
+  countProgress(state, workload, holding, +1);
 }
 
 Holding release(State& state, WorkloadId id) {

@@ -21,6 +21,8 @@ void claim(State& state, WorkloadId id, std::shared_ptr<const Need> need, Assign
 void promise(State& state, NodeId queue, const Usage& usage, int sign);
 
 void hold(State& state, WorkloadId id, Holding holding);
+// For a holding that keeps its queue, usage, seat and fate.
+void restate(State& state, WorkloadId id, Holding next);
 Holding release(State& state, WorkloadId id);
 
 }  // namespace muster::engine

@@ -74,6 +74,15 @@ def test_a_job_starts_only_once_its_check_is_ready_and_takes_its_updates(cluster
     assert cluster.pods("checked")[0]["metadata"]["labels"]["scanned"] == "yes"
 
 
+def test_a_reservation_in_a_queue_that_was_deleted_by_force_is_given_up(cluster, answer):
+    cluster.apply(job("stranded"))
+    answer("stranded", "Pending")
+    cluster.delete("clusterqueue", "queue")
+    cluster.patch("clusterqueue", "queue", {"metadata": {"finalizers": None}})
+    eventually(lambda: "admission" not in cluster.workload("stranded")["status"])
+    assert cluster.started() == set()
+
+
 def test_a_retry_frees_the_quota_at_once_and_waits_without_it(cluster, answer):
     cluster.apply(job("retried"))
     answer("retried", "Retry", requeueAfterSeconds=6)

@@ -84,15 +84,34 @@ TEST(FairSharing, OnlyTheInitialShareStrategyTakesALargerVictim) {
   }
 }
 
-TEST(FairSharing, AnOwnerReclaimsWithoutAShareTest) {
+TEST(FairSharing, AnOwnerReclaimsWithoutAShareTestUnlessTheGateIsOff) {
+  for (const bool gate : {true, false}) {
+    api::Config config = fairConfig();
+    config.featureGates["FairSharingPreemptWithinNominal"] = gate;
+    World world(config);
+    world.queue("owner", "c", "cpu=2 gpu=0", weighing("1"));
+    world.queue("guest", "c", "cpu=0 gpu=4", weighing("100"));
+    world.start("gpus", "owner", "gpu=4");
+    world.start("v", "guest", "cpu=2");
+    world.submit("p", "owner", "cpu=2");
+    ASSERT_EQ(world.run(), gate ? "-v" : "");
+    if (!gate) continue;
+    EXPECT_EQ(world.last.preemptions[0].reason, "InCohortReclamation");
+  }
+}
+
+TEST(FairSharing, ACohortThatACycleAboveItCutsLooseReportsItsShare) {
   World world(fairConfig());
-  world.queue("owner", "c", "cpu=2 gpu=0", weighing("1"));
-  world.queue("guest", "c", "cpu=0 gpu=4", weighing("100"));
-  world.start("gpus", "owner", "gpu=4");
-  world.start("v", "guest", "cpu=2");
-  world.submit("p", "owner", "cpu=2");
-  EXPECT_EQ(world.run(), "-v");
-  EXPECT_EQ(world.last.preemptions[0].reason, "InCohortReclamation");
+  world.cohort("root", "", "cpu=4");
+  world.cohort("middle", "root");
+  world.cohort("low", "middle");
+  world.queue("a", "low", "cpu=0");
+  world.start("w", "a", "cpu=2");
+  EXPECT_EQ(world.engine.cohortStatus("low").fairSharing->weightedShare, 500);
+  world.engine.takeChangedQueues();
+  world.cohort("root", "middle", "cpu=4");
+  EXPECT_THAT(world.engine.takeChangedQueues().cohorts, testing::Contains("low"));
+  EXPECT_EQ(world.engine.cohortStatus("low").fairSharing->weightedShare, 0);
 }
 
 TEST(FairSharing, BorrowingInOneFlavorCostsNoOwnQuotaInAnother) {

@@ -278,6 +278,7 @@ TEST(Preemption, ACycleThatThePoliciesAllowIsCutShort) {
   world.release("small");
   world.release("big");
   EXPECT_EQ(world.run(), "+small +big");
+  EXPECT_THAT(world.why("p"), testing::EndsWith("takes no victim twice"));
 }
 
 }  // namespace

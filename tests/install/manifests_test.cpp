@@ -41,6 +41,14 @@ TEST(Manifests, OutsideCertificatesAreMountedAndNeverWritten) {
               testing::Not(testing::HasSubstr("customresourcedefinitions")));
 }
 
+TEST(Manifests, TheVisibilityApiFollowsItsGate) {
+  Options options;
+  EXPECT_THAT(serialize(manifestOf(options, kApiServices)), testing::HasSubstr("visibility"));
+  options.config.featureGates["VisibilityOnDemand"] = false;
+  EXPECT_THAT(serialize(manifestOf(options, kApiServices)),
+              testing::Not(testing::HasSubstr("visibility")));
+}
+
 TEST(Manifests, JobsCanBeDeletedOnlyUnderRetention) {
   const auto deletesJobs = [](const Options& options) {
     return serialize(manifestOf(options, kClusterRoles)).find(R"(["jobs"],"verbs":["delete"])") !=

@@ -170,6 +170,14 @@ TEST(Life, AGateHoldsAWorkloadAndSaysWho) {
   EXPECT_EQ(life.last.events.back().reason, "AdmissionGateCleared");
 }
 
+TEST(Life, AnAdmissionGateHoldsNothingIfTheFeatureIsOff) {
+  Life life;
+  life.config.featureGates["AdmissionGatedBy"] = false;
+  life.workload.metadata.annotations["kueue.x-k8s.io/admission-gated-by"] = "example.com/data";
+  life.settle();
+  EXPECT_TRUE(life.queues());
+}
+
 TEST(Life, ReclaimablePodsFallOnlyWithoutQuota) {
   Life life;
   life.reserve();

@@ -54,6 +54,8 @@ TEST_F(QueueGaugesTest, ASubtreeHasItsOwnQuotaAndWhatItsChildrenLend) {
   // lab: 10 + 4 + 2. org: 100 + 12 + 1.
   EXPECT_EQ(values("kueue_cohort_subtree_quota"), (Values{{"lab", 16}, {"org", 113}}));
   EXPECT_EQ(values("kueue_cohort_subtree_resource_reservations"), (Values{{"lab", 4}, {"org", 9}}));
+  snapshot.cohortMetrics = false;
+  EXPECT_EQ(values("kueue_cohort_subtree_quota"), Values());
 }
 
 TEST_F(QueueGaugesTest, CohortsInACycleHaveNoTotalsAndHideNoQueue) {
