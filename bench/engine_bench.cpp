@@ -156,7 +156,7 @@ void admitAfterFinish(benchmark::State& state, std::int64_t waiting, api::Preemp
 BENCHMARK_CAPTURE(admitAfterFinish, plain, 50'000, {})->Iterations(100'000);
 BENCHMARK_CAPTURE(admitAfterFinish, withPreemption, 50'000,
                   {.reclaimWithinCohort = Any, .withinClusterQueue = LowerPriority})
-    ->Iterations(1'000);
+    ->Iterations(20'000);
 BENCHMARK_CAPTURE(admitAfterFinish, millionWaiting, 1'000'000, {})->Iterations(100'000);
 
 // 10,000 jobs of one GPU fill a cohort, half of them on the quota of an idle queue. Each iteration

@@ -1,7 +1,20 @@
 #include "base/patch.h"
 
+#include <algorithm>
+
 namespace muster {
 namespace {
+
+// Boost 1.81's own comparison copies each member, at every level.
+bool isSameJson(const Json& a, const Json& b) {
+  if (a.is_array() && b.is_array()) return std::ranges::equal(items(a), items(b), isSameJson);
+  if (!a.is_object() || !b.is_object()) return a == b;
+  return members(a).size() == members(b).size() &&
+         std::ranges::all_of(members(a), [&](const auto& member) {
+           const Json* other = members(b).if_contains(member.key());
+           return other != nullptr && isSameJson(member.value(), *other);
+         });
+}
 
 std::string pointerTo(const std::string& parent, std::string_view name) {
   std::string pointer = parent + '/';
@@ -26,7 +39,7 @@ void addOperation(JsonArray& operations, std::string_view op, const std::string&
 
 void addOperations(JsonArray& operations, const std::string& path, const Json& before,
                    const Json& after) {
-  if (before == after) return;
+  if (isSameJson(before, after)) return;
   if (!before.is_object() || !after.is_object()) {
     addOperation(operations, "replace", path, &after);
     return;
@@ -64,7 +77,7 @@ void applyMergePatch(Json& target, const Json& patch) {
 }
 
 Json mergePatchBetween(const Json& before, const Json& after) {
-  if (before == after) return JsonObject();
+  if (isSameJson(before, after)) return JsonObject();
   if (!before.is_object() || !after.is_object()) return after;
   JsonObject patch;
   for (const auto& member : members(before)) {
@@ -72,7 +85,8 @@ Json mergePatchBetween(const Json& before, const Json& after) {
   }
   for (const auto& member : members(after)) {
     const Json& old = at(before, member.key());
-    if (old != member.value()) patch[member.key()] = mergePatchBetween(old, member.value());
+    if (isSameJson(old, member.value())) continue;
+    patch[member.key()] = mergePatchBetween(old, member.value());
   }
   return patch;
 }

@@ -97,7 +97,8 @@ net::ServerResponse notAReview(std::string_view kind) {
 
 net::ServerResponse reviewReply(const Json& review, JsonObject response) {
   response["uid"] = at(review, "request", "uid");
-  JsonObject reply{{"apiVersion", at(review, "apiVersion")}, {"kind", at(review, "kind")}};
+  JsonObject reply({{"apiVersion", at(review, "apiVersion")}, {"kind", at(review, "kind")}},
+                   response.storage());
   reply["response"] = std::move(response);
   return {.body = serialize(std::move(reply))};
 }
@@ -129,7 +130,9 @@ net::ServerResponse answerConversionReview(Json review) {
     return notAReview("ConversionReview");
   }
   JsonArray objects = std::move(ensure(review, "request", "objects").get_array());
-  JsonObject response{{"result", JsonObject{{"status", "Success"}}}};
+  // In the review's own storage, so that the objects are moved and not copied.
+  JsonObject response(review.storage());
+  response["result"] = JsonObject{{"status", "Success"}};
   for (Json& object : objects) {
     const auto converted = api::convert(object, asText(at(review, "request", "desiredAPIVersion")));
     if (converted) continue;

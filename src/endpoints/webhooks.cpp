@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "api/well_known.h"
+#include "base/json_buffer.h"
 #include "endpoints/reviews.h"
 
 namespace muster::endpoints {
@@ -15,7 +16,7 @@ net::RequestHandler takingJson(std::function<net::ServerResponse(Json)> answer) 
           respond(failure(405, "MethodNotAllowed", "a webhook takes only POST"));
           return;
         }
-        auto body = parseJson(request.body);
+        auto body = parseIntoOneBuffer(request.body);
         respond(body ? answer(*std::move(body)) : failure(400, "BadRequest", body.error().message));
       };
 }

@@ -64,6 +64,7 @@ class FairSearch {
     const bool reclaims = search_.policy().reclaimWithinCohort != api::PreemptionPolicy::Never;
     NodeId best = kNone;
     Share highest;
+    std::optional<Seat> bestSeat;
     NodeId ownSide = kNone;
     for (const NodeId child : ledger_.node(cohort).children) {
       const bool own = onPath(child);
@@ -71,11 +72,19 @@ class FairSearch {
       if (done_[child] || (!own && !reclaims)) continue;
       const Share share = shareOf(child);
       if (best != kNone && share < highest) continue;
+      const bool ties = best != kNone && share == highest;
+      // Among many equal queues, most lose on this alone.
+      if (ties && !own && bestSeat && ledger_.node(child).isQueue) {
+        const Seat* seat = search_.peek(child);
+        if (seat != nullptr && !(*seat < *bestSeat)) continue;
+      }
       if (!isWorthVisiting(child)) {
         done_[child] = true;
-      } else if (best == kNone || share > highest || winsTie(child, best)) {
+      } else if (!ties || winsTie(child, best)) {
         best = child;
         highest = share;
+        bestSeat.reset();
+        if (!own && ledger_.node(child).isQueue) bestSeat = *search_.peek(child);
       }
     }
     // The own side's share can fall no further, so no test at this level can pass.

@@ -1,9 +1,8 @@
 #include "kube/reflector.h"
 
 #include <algorithm>
-#include <boost/json/monotonic_resource.hpp>
-#include <boost/json/parse.hpp>
 
+#include "base/json_buffer.h"
 #include "kube/list_page.h"
 #include "kube/status.h"
 #include "net/log.h"
@@ -23,16 +22,11 @@ constexpr int kPatienceWithOptional = 2;
 constexpr Duration kBriefWatch = std::chrono::seconds(1);
 constexpr Duration kLongWatch = std::chrono::minutes(1);
 
-// One buffer for the whole tree, which saves an allocation for each value. Null if malformed.
-Json parseIntoOneBuffer(std::string_view text) {
-  namespace json = boost::json;
-  json::parse_options options;
+// Null if malformed.
+Json parseListed(std::string_view text) {
   // The API server's own limit is 10,000, and one deep object must not stop a whole list.
-  options.max_depth = 10'100;
-  json::error_code failure;
-  return json::parse(text, failure,
-                     json::make_shared_resource<json::monotonic_resource>(2 * text.size()),
-                     options);
+  auto parsed = parseIntoOneBuffer(text, 10'100);
+  return parsed ? *std::move(parsed) : Json();
 }
 
 ResourceVersion versionOf(const Json& object) {
@@ -96,7 +90,7 @@ void Reflector::onPage(const Reply& reply) {
     if (selection_.optional && setbacks_ > kPatienceWithOptional) tellRefreshed();
     return;
   }
-  Json page = parseIntoOneBuffer(reply.body);
+  Json page = parseListed(reply.body);
   if (listVersion_.empty()) listVersion_ = versionOf(page);
   if (versionOf(page).empty()) return fail("the answer is not a list", &Reflector::list);
   if (JsonArray* objects = ensure(page, "items").if_array()) {
@@ -169,7 +163,7 @@ void Reflector::checkSilence() {
 
 void Reflector::onEvent(std::string_view line) {
   lastHeard_ = scheduler_.monotonic();
-  const Json event = parseIntoOneBuffer(line);
+  const Json event = parseListed(line);
   const std::string_view type = asText(at(event, "type"));
   const Json& object = at(event, "object");
   if (type == "ERROR") {

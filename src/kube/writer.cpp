@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/json_buffer.h"
 #include "kube/status.h"
 #include "kube/write_queue.h"
 
@@ -37,14 +38,16 @@ Outcome::Kind classify(const Reply& reply) {
 }
 
 Outcome toOutcome(const Reply& reply) {
-  Outcome outcome{.kind = classify(reply), .code = reply.code};
-  if (!reply.ok()) {
-    Status status = readStatus(reply);
-    outcome.reason = std::move(status.reason);
-    outcome.message = status.message.empty() ? describe(reply) : std::move(status.message);
-  } else if (auto object = parseJson(reply.body)) {
-    outcome.object = std::move(*object);
+  if (reply.ok()) {
+    auto object = parseIntoOneBuffer(reply.body);
+    return {.kind = classify(reply),
+            .code = reply.code,
+            .object = object ? *std::move(object) : Json()};
   }
+  Outcome outcome{.kind = classify(reply), .code = reply.code};
+  Status status = readStatus(reply);
+  outcome.reason = std::move(status.reason);
+  outcome.message = status.message.empty() ? describe(reply) : std::move(status.message);
   return outcome;
 }
 
