@@ -1,8 +1,8 @@
 add_executable(muster src/cli/main.cpp)
 target_link_libraries(muster PRIVATE muster_cli CLI11::CLI11)
 target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
-# Reading the command line takes no time to speak of, and optimizing CLI11 takes half a minute.
-target_compile_options(muster PRIVATE -O0)
+# main.cpp is slow to optimize, and must be all the same: it is linked first, so the whole program
+# runs its copies of the standard library's inline functions.
 
 # kubectl finds its plugins by name.
 add_custom_command(TARGET muster POST_BUILD
