@@ -1,26 +1,23 @@
 """Measures `muster audit` on JSON dumps, beside jq, and on a real API server."""
 
 import argparse
-import itertools
 import json
 import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.audit import population
-from bench.cluster.api import BenchError, Json
+from bench.cluster.api import BenchError
 from bench.cluster.bed import Bed, fresh_bed, output_of, progress
+from bench.cluster.command import program_under_test
 from bench.cluster.peer import read_manifests
 from bench.cluster.report import Figures, table
+from bench.cluster.storage import store_all
 
 ASKS_FOR_GPUS = """select(any(.spec.podSets[].template.spec.containers[].resources.limits // {};
     keys[] | startswith("nvidia.com/")))"""
@@ -41,10 +38,9 @@ class Run:
     progress_lines: int
 
 
-def best_run(folder: Path, *command: str | Path) -> Run:
-    """The quickest of three."""
+def best_run(folder: Path, *command: str | Path, of: int = 3) -> Run:
     runs = []
-    for _ in range(3):
+    for _ in range(of):
         with (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             began = time.monotonic()
             child = subprocess.Popen(command, cwd=folder, stdout=out, stderr=err)
@@ -91,7 +87,7 @@ def measure_dumps(muster: Path, count: int) -> dict[str, Figures]:
 
 
 def define_kinds(bed: Bed, muster: Path) -> None:
-    """With no controller, and no status subresource, so that one write makes a whole Workload."""
+    """With no controller, and so with no conversion."""
     file = bed.scratch / "manifests.yaml"
     file.write_text(output_of(muster, "install", "--dry-run"))
     kinds = [
@@ -99,43 +95,10 @@ def define_kinds(bed: Bed, muster: Path) -> None:
     ]
     for kind in kinds:
         kind["spec"].pop("conversion", None)
-        for version in kind["spec"]["versions"]:
-            version.pop("subresources", None)
     bed.kubectl(
         "create", "-f", "-", feed=json.dumps({"apiVersion": "v1", "kind": "List", "items": kinds})
     )
     bed.kubectl("wait", "crds", "--all", "--for=condition=Established", "--timeout=2m")
-
-
-def store_all(what: str, objects: Iterator[Json], store: Callable[[Json], object]) -> None:
-    stored = 0
-    with ThreadPoolExecutor(8) as pool:
-        while batch := list(itertools.islice(objects, 1000)):
-            stored += len(list(pool.map(store, batch)))
-            progress(f"Stored {stored} {what}")
-
-
-def populate(bed: Bed, count: int) -> None:
-    def path_of(item: Json, prefix: str) -> str:
-        return f"{prefix}/namespaces/{item['metadata']['namespace']}/{item['kind'].lower()}s"
-
-    def store_pod(pod: Json) -> None:
-        path = path_of(pod, "/api/v1")
-        stored = bed.api.create(path, pod)
-        stored["status"] |= pod["status"]
-        bed.api.replace(f"{path}/{pod['metadata']['name']}/status", stored)
-
-    for name in population.NAMESPACES:
-        bed.api.create("/api/v1/namespaces", {"metadata": {"name": name}})
-        bed.api.create(
-            f"/api/v1/namespaces/{name}/serviceaccounts", {"metadata": {"name": "default"}}
-        )
-    store_all(
-        "Workloads",
-        population.workloads(count),
-        lambda item: bed.api.create(path_of(item, f"/apis/{item['apiVersion']}"), item),
-    )
-    store_all("pods", population.pods(count), store_pod)
 
 
 def lists_served(bed: Bed) -> float:
@@ -151,49 +114,49 @@ def lists_served(bed: Bed) -> float:
 def measure_live(muster: Path, count: int) -> dict[str, Figures]:
     with fresh_bed(muster, with_muster=False) as bed:
         define_kinds(bed, muster)
-        populate(bed, count)
+        store_all(bed, "Workloads", population.workloads(count))
+        store_all(bed, "pods", population.pods(count))
         kubeconfig = bed.scratch / "kubeconfig.json"
         kubeconfig.write_text(json.dumps(bed.kubeconfig))
         progress("Timing muster audit -A -o json")
         before = lists_served(bed)
-        run = best_run(bed.scratch, muster, "audit", "-A", "-ojson", "--kubeconfig", kubeconfig)
+        flags = ("-A", "-ojson", f"--kubeconfig={kubeconfig}")
+        run = best_run(bed.scratch, muster, "audit", *flags, of=1)
         if len(run.workloads) != count:
             raise BenchError(f"the audit lists {len(run.workloads)} of {count} Workloads")
+        with (bed.scratch / "out").open() as lines:
+            running = sum(line.count('"state":"Running"') for line in lines)
+        if running != sum(population.state_of(index) == "Running" for index in range(count)):
+            raise BenchError(f"the audit finds {running} running Workloads, which is wrong")
         return {
             "live": {
                 "Time (s)": run.seconds,
                 "Peak memory (MiB)": run.peak_mib,
-                "List requests": (lists_served(bed) - before) / 3,
+                "List requests": lists_served(bed) - before,
                 "Lines of progress": run.progress_lines,
             }
         }
 
 
-def main() -> int:
+def main() -> None:
     parts = {"dumps": measure_dumps, "live": measure_live}
     parser = argparse.ArgumentParser(prog="./dev bench audit", description=__doc__)
     parser.add_argument(
         "--workloads", type=int, default=20000, help="with 2.5 pods to each (default: 20000)"
     )
-    parser.add_argument("--only", choices=list(parts), help="filling the API server takes minutes")
+    parser.add_argument("--only", choices=list(parts), help="one of the two halves")
     parser.add_argument("-o", "--output", choices=["table", "json"], default="table")
     arguments = parser.parse_args()
     if arguments.workloads < 40:
         parser.error("--workloads must be at least 40")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    muster = Path(os.environ["MUSTER_BIN"]).absolute()
-    try:
+    with program_under_test() as muster:
         for name in [arguments.only] if arguments.only else parts:
             columns = parts[name](muster, arguments.workloads)
             print(
                 json.dumps(columns) if arguments.output == "json" else table(columns) + "\n",
                 flush=True,
             )
-    except (BenchError, OSError, KeyboardInterrupt) as error:
-        progress(f"bench: {str(error) or 'interrupted'}")
-        return 1
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

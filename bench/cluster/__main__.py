@@ -3,14 +3,12 @@
 import argparse
 import json
 import os
-import signal
-import sys
 from pathlib import Path
 
 from bench.cluster import peer
-from bench.cluster.api import BenchError
 from bench.cluster.bed import fresh_bed, progress
 from bench.cluster.burst import run_burst
+from bench.cluster.command import program_under_test
 from bench.cluster.gang import Gang, measure_gang
 from bench.cluster.report import Figures, figures_of, table
 
@@ -64,20 +62,15 @@ def run(muster: Path, arguments: argparse.Namespace) -> tuple[str, dict[str, Fig
     }
 
 
-def main() -> int:
+def main() -> None:
     arguments = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        title, columns = run(Path(os.environ["MUSTER_BIN"]), arguments)
-    except (BenchError, OSError, KeyboardInterrupt) as error:
-        progress(f"bench: {str(error) or 'interrupted'}")
-        return 1
+    with program_under_test() as muster:
+        title, columns = run(muster, arguments)
     if arguments.output == "json":
         print(json.dumps(columns, indent=2))
     else:
         print(f"{title}, {len(os.sched_getaffinity(0))} cores\n\n{table(columns)}")
-    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

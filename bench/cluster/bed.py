@@ -71,6 +71,7 @@ class Bed:
         self.scratch = scratch
         self.configuration = configuration
         self.processes = {each["name"]: Process(each["pid"]) for each in status["components"]}
+        self.ports = {each["name"]: each.get("port") for each in status["components"]}
         self._kubectl = [status["kubectl"], "--kubeconfig", status["kubeconfig"]]
         self._kubectl += ["--cache-dir", scratch / "kubectl"]
         self.kubeconfig = json.loads(self.kubectl("config", "view", "--raw", "-o", "json"))

@@ -2,9 +2,6 @@
 
 import argparse
 import itertools
-import os
-import signal
-import sys
 import time
 from collections import Counter
 from functools import partial
@@ -13,8 +10,8 @@ from operator import methodcaller
 from pathlib import Path
 
 from bench.cluster import peer
-from bench.cluster.api import BenchError
 from bench.cluster.bed import CONFIGURATION, fresh_bed, progress
+from bench.cluster.command import program_under_test
 from bench.decisions.contender import Contender
 from bench.decisions.match import SAME, TIE, Match, Move
 from bench.decisions.scenario import Scenario, flavor_objects
@@ -99,16 +96,11 @@ def report(matches: list[Match]) -> None:
         print(title, *(f"{count:7} {name}" for name, count in sorted(counts.items())), sep="\n")
 
 
-def main() -> int:
+def main() -> None:
     arguments = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        report(compare(Path(os.environ["MUSTER_BIN"]), arguments))
-    except (BenchError, OSError, KeyboardInterrupt) as error:
-        progress(f"bench: {str(error) or 'interrupted'}")
-        return 1
-    return 0
+    with program_under_test() as muster:
+        report(compare(muster, arguments))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
