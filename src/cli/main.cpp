@@ -262,6 +262,7 @@ class CommandLine {
     up.add_flag("--api-only", options.apiOnly, "No controller manager, scheduler or nodes")
         ->excludes(nodes, gpus, machines);
     up.add_flag("--prometheus", options.prometheus, "Run Prometheus and a simulated DCGM exporter");
+    up.add_option("--feature-gates", options.featureGates, "Of Kubernetes, as in NAME=true,...");
     up.add_flag("--audit-log", options.auditLog, "Record muster's writes in logs/audit.log");
   }
 

@@ -77,7 +77,8 @@ Result<> writeCredentials(const Folder& folder, const std::string& server) {
   if (written) written = net::writeFile(folder.state("service-accounts.pub"), signer->publicPem);
   for (const std::string user : {"kube-controller-manager", "kube-scheduler", "kubelets"}) {
     if (!written) return written;
-    written = writeAdministrator(folder.state(user + ".kubeconfig"), user, server, *authority);
+    written = writeAdministrator(folder.state(user + ".kubeconfig"), "system:" + user, server,
+                                 *authority);
   }
   return written ? writeAdministrator(folder.kubeconfig(), "admin", server, *authority) : written;
 }

@@ -62,6 +62,7 @@ class Planner {
     flags.insert(flags.end(),
                  {"--bind-address=127.0.0.1", fmt::format("--secure-port={}", port),
                   "--tls-cert-file=serving.crt", "--tls-private-key-file=serving.key"});
+    if (!options_.featureGates.empty()) flags.push_back("--feature-gates=" + options_.featureGates);
     add({.name = name, .port = port, .healthPath = healthPath, .stage = stage}, name, flags);
     return port;
   }
@@ -206,9 +207,10 @@ int asNumber(const Json& json) {
 }  // namespace
 
 std::string fingerprintOf(const Options& options) {
-  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
-                               options.machines, options.prometheus, options.config));
+                               options.machines, options.prometheus, options.featureGates,
+                               options.config));
 }
 
 Result<Plan> makePlan(const Folder& folder, const Options& options,

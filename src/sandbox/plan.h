@@ -20,6 +20,8 @@ struct Options {
   bool machines = false;
   // The real Prometheus, and a simulated DCGM exporter.
   bool prometheus = false;
+  // Kubernetes' own, as in NAME=true,OTHER=false.
+  std::string featureGates;
   // The text of muster's configuration file, and the namespace that it names.
   std::string config;
   std::string ns;
