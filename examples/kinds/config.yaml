@@ -27,6 +27,10 @@ resources:
   deviceClassMappings:
   - name: nvidia.com/gpu
     deviceClassNames: [gpu.nvidia.com]
+  - name: gpu.memory
+    deviceClassNames: [mig.nvidia.com]
+    sources:
+    - counter: {name: memory, driver: gpu.nvidia.com}
 ---
 apiVersion: muster.dev/v1alpha1
 kind: Settings

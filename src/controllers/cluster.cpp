@@ -24,6 +24,14 @@ IndexTerms workloadTerm(const api::ObjectMeta& metadata, std::string_view name) 
   return name.empty() ? IndexTerms{} : IndexTerms{Key{metadata.key.ns, std::string(name)}.text()};
 }
 
+// There is one for each pod of the cluster, and only its owners' UIDs are asked for.
+api::Pod readSlimPod(const Json& object) {
+  api::Pod pod = api::read<api::Pod>(object);
+  std::vector<std::string>().swap(pod.metadata.finalizers);
+  for (api::OwnerReference& owner : pod.metadata.ownerReferences) std::string().swap(owner.name);
+  return pod;
+}
+
 }  // namespace
 
 JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs::Adapter& kind)
@@ -40,26 +48,28 @@ JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs:
       byPrebuiltWorkload(cache.addIndex([](const jobs::Job& job) {
         return workloadTerm(job.metadata, jobs::prebuiltWorkloadName(job.metadata));
       })) {
-  const auto specOf = [](const Json& object) {
-    return Json(at(object, "spec"), boost::json::storage_ptr());
+  const auto extractOf = [this](const Json& object) {
+    return Json(adapter.extractOf(object), boost::json::storage_ptr());
   };
   for (const api::Resource& resource : kind.referencedKinds()) {
-    references.emplace_back(scheduler, server, resource, specOf, kube::Selection{.optional = true})
+    references
+        .emplace_back(scheduler, server, resource, extractOf, kube::Selection{.optional = true})
         .onChange([this](const auto& before, const auto& after) {
-          if (!before || !after || *before != *after) cache.reread();
+          if ((before ? *before : Json()) != (after ? *after : Json())) cache.reread();
         });
   }
 }
 
 Json JobKind::joined(const Json& object) const {
   Json whole(object, boost::json::storage_ptr());
-  const jobs::Reference reference = adapter.referenceOf(object);
-  for (const kube::Cache<Json>& specs : references) {
-    if (specs.resource().kind != reference.kind) continue;
-    const std::string ns(specs.resource().namespaced ? asText(at(object, "metadata", "namespace"))
-                                                     : "");
-    if (const auto spec = specs.find({ns, reference.name})) {
-      ensure(whole, jobs::kReferencedSpec) = *spec;
+  for (const jobs::Reference& reference : adapter.referencesOf(object)) {
+    for (const kube::Cache<Json>& extracts : references) {
+      if (extracts.resource().kind != reference.kind) continue;
+      const std::string ns(
+          extracts.resource().namespaced ? asText(at(object, "metadata", "namespace")) : "");
+      if (const auto found = extracts.find({ns, reference.name})) {
+        ensure(whole, reference.member) = *found;
+      }
     }
   }
   return whole;
@@ -81,7 +91,7 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       clusterQueues(scheduler, server, api::kClusterQueues, api::read<api::ClusterQueue>),
       localQueues(scheduler, server, api::kLocalQueues, api::read<api::LocalQueue>),
       workloads(scheduler, server, api::kWorkloads, api::read<api::Workload>),
-      pods(scheduler, server, api::kPods, api::read<api::Pod>, {.fieldSelector = kUnendedPods}),
+      pods(scheduler, server, api::kPods, readSlimPod, {.fieldSelector = kUnendedPods}),
       lineage(config),
       config_(config),
       workloadsByOwner_(workloads.addIndex(controllerTerm<api::Workload>)),

@@ -36,7 +36,7 @@ struct JobKind {
 
   const jobs::Adapter& adapter;
   Tap tap;
-  // The spec of each object to which a job may refer.
+  // The extract of each object to which a job may refer.
   std::deque<kube::Cache<Json>> references;
   kube::Cache<jobs::Job> cache;
   kube::IndexId byPrebuiltWorkload;
@@ -65,7 +65,7 @@ struct Cluster {
   kube::Cache<api::ClusterQueue> clusterQueues;
   kube::Cache<api::LocalQueue> localQueues;
   kube::Cache<api::Workload> workloads;
-  // Only those that have not ended.
+  // Only those that have not ended, without finalizers and the names of owners.
   kube::Cache<api::Pod> pods;
   std::vector<std::unique_ptr<JobKind>> jobKinds;
   // Each is absent unless the configuration needs it.

@@ -55,13 +55,15 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
     return Error{"muster is starting and has not listed the LocalQueues"};
   }
   // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
-  const bool own = asText(at(request, "userInfo", "username")) == api::ownUserName(config.ns);
+  const std::string_view user = asText(at(request, "userInfo", "username"));
+  const bool own = user == api::ownUserName(config.ns);
   return jobs::review(*kind, object, old.is_null() ? nullptr : &old,
                       {.config = config,
                        .namespaceHasDefaultQueue =
                            defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
                        .ownWrite = own,
-                       .covered = covered != false});
+                       .covered = covered != false,
+                       .user = user});
 }
 
 std::string joinRefusals(const std::vector<std::string>& refusals) {

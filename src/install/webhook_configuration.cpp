@@ -134,7 +134,7 @@ std::string createsOrEditsMarks() {
                 gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
                 gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName,
                 api::labels::kPodSet, api::labels::kQueueName, api::labels::kPriorityClass,
-                api::labels::kMaxExecTime, api::annotations::kAdmissionGatedBy});
+                api::labels::kMaxExecTime, api::annotations::kAdmissionGatedBy, gated::kHandMade});
   return fmt::format(
       "oldObject == null ? '{}' in object.metadata.?annotations.orValue({{}}) : "
       "(object.spec.?schedulingGates != oldObject.spec.?schedulingGates || {}.exists(key, "

@@ -9,12 +9,14 @@
 
 namespace muster::jobs {
 
+inline constexpr const char* kReferencedSpec = "muster.dev/referenced-spec";
+
 struct Reference {
   std::string kind;
   std::string name;
+  // Where in the job's JSON the adapter looks for that object.
+  const char* member = kReferencedSpec;
 };
-
-inline constexpr const char* kReferencedSpec = "muster.dev/referenced-spec";
 
 // All that muster knows about one kind of job. An adapter has no state and does no I/O.
 class Adapter {
@@ -38,10 +40,12 @@ class Adapter {
   // Whether its pods may belong to objects of any kind, so that owners do not lead back to it.
   virtual bool wrapsOthers() const { return false; }
 
-  // The kinds to which a job may refer for its templates. Whoever can look the reference up puts
-  // that object's spec under kReferencedSpec before calling the other members.
+  // The kinds to which a job may refer for its templates or counts. Whoever can look the references
+  // up puts each object's extract into the job before calling the other members.
   virtual std::vector<api::Resource> referencedKinds() const { return {}; }
-  virtual Reference referenceOf(const Json& /*object*/) const { return {}; }
+  virtual std::vector<Reference> referencesOf(const Json& /*object*/) const { return {}; }
+  // What the adapter needs of such an object, or null.
+  virtual Json extractOf(const Json& referenced) const { return at(referenced, "spec"); }
 
   // Keeps the job from making pods. Idempotent.
   virtual void hold(Json& object) const = 0;

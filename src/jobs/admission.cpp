@@ -64,7 +64,7 @@ void reviewElastic(const Job& job, const api::Config& config, Verdict& verdict) 
   if (!config.gate(kElasticFeature)) {
     refuse(fmt::format("needs the feature gate {}", kElasticFeature));
   } else if (job.adapter == nullptr || !job.adapter->canBeElastic()) {
-    refuse("is unsupported on this kind; only a Job or a RayCluster can be elastic");
+    refuse("is unsupported on this kind; only a Job and the Ray kinds can be elastic");
   } else if (!prebuiltWorkloadName(job.metadata).empty() ||
              job.metadata.annotations.contains(api::annotations::kJobMinParallelism)) {
     refuse("cannot go with partial admission or a prebuilt Workload");

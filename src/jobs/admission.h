@@ -16,6 +16,8 @@ struct ReviewContext {
   bool ownWrite = false;
   // It is part of another job, which is the one to be queued.
   bool covered = false;
+  // Who writes.
+  std::string_view user;
 };
 
 struct Verdict {

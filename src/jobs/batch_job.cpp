@@ -41,6 +41,7 @@ void readProgress(const Json& status, std::int32_t completions, Job& job) {
   job.podsReady = !job.suspended && int32Or(at(status, "ready"), 0) + done + uncounted >= count;
   job.reportsPods =
       int32Or(at(status, "active"), 0) > 0 || int32Or(at(status, "terminating"), 0) > 0;
+  job.failures = int32Or(at(status, "failed"), 0);
   job.startNoted = !at(status, "startTime").is_null();
   job.ending = endingOf(status, "Complete", "Failed");
 

@@ -41,6 +41,10 @@ struct Job {
   bool incomplete = false;
   // Its pods no longer follow what its pod sets are read from.
   bool frozen = false;
+  // Changes with its counts, where other objects set those.
+  std::string countsVersion;
+  // How many of its pods have failed, where its controller waits longer after each.
+  std::int32_t failures = 0;
   // A PriorityClass that outranks those of the templates, or empty.
   std::string priorityClassName;
   std::optional<Ending> ending;

@@ -122,7 +122,7 @@ Json nextSlice(const Job& job, std::vector<api::PodSet> podSets, const Json& cur
 std::string nextSliceName(const Job& job) {
   const api::ObjectMeta& meta = job.metadata;
   return generatedWorkloadName(job.adapter->resource(), meta.key.name, meta.uid,
-                               std::to_string(meta.generation));
+                               std::to_string(meta.generation) + job.countsVersion);
 }
 
 Json workloadSpecPatch(const Job& job, JsonArray templates) {

@@ -65,10 +65,46 @@ TEST(ObjectStream, ReadsListsAndObjectsWhereverTheChunksEnd) {
   }
 }
 
+TEST(ObjectStream, KeepsTheOrderOfALongListAndNamesWhereItBreaks) {
+  JsonArray pods;
+  std::vector<std::string> expected;
+  for (int number = 0; number < 50; ++number) {
+    pods.push_back(dumped("Pod", std::to_string(number), std::string(50'000, 'n')));
+    expected.push_back(serialize(pods.back()));
+  }
+  expected.emplace_back("50");
+  std::string text = serialize(listOf(pods));
+  EXPECT_TRUE(streamed(streamJson, text, 4096) == expected);
+  text.insert(text.find(expected[40]), "oops");
+  EXPECT_THAT(streamed(streamJson, text, 4096), ElementsAre(HasSubstr("after 40 items")));
+}
+
 TEST(ObjectStream, GivesTheItemsOfATypedListTheirKind) {
   EXPECT_THAT(
       streamed(streamJson, R"({"kind":"PodList","apiVersion":"v1","items":[{"metadata":{}}]})"),
       ElementsAre(R"({"metadata":{},"kind":"Pod","apiVersion":"v1"})", "1"));
+}
+
+TEST(ObjectStream, ChecksAndLeavesOutListsAndMapsThatAreUnwanted) {
+  const auto pruned = [](const std::string& members, std::size_t chunk) {
+    const std::string whole = R"([{"kind":"Pod","metadata":{},)" + members + "}]";
+    std::string_view text = whole;
+    const auto next = [&] {
+      return std::exchange(text, text.substr(std::min(chunk, text.size()))).substr(0, chunk);
+    };
+    std::string seen;
+    const auto read =
+        streamJson(next, {[&](Json& object) { seen = serialize(at(object, "a")); },
+                          [](const Json&, std::size_t) {}, insight::Evidence::ignores});
+    return read ? seen : read.error().message;
+  };
+  EXPECT_EQ(pruned(R"("a":[{"env":[{"x":[1]},"]"],"b":2},{"env":"prod"},{"args":{}},[3]])", 4096),
+            R"([{"env":null,"b":2},{"env":"prod"},{"args":null},[3]])");
+  EXPECT_THAT(pruned(R"("env":[oops])", 4096), HasSubstr("invalid JSON"));
+  for (std::size_t chunk = 1; chunk < 40; ++chunk) {
+    EXPECT_EQ(pruned(R"("env":[{"name":"long enough"}],"a":{"myenv":[1.5]})", chunk),
+              serialize(JsonObject{{"myenv", JsonArray{1.5}}}));
+  }
 }
 
 TEST(ObjectStream, NeverTakesAListThatIsCutShortForAWholeOne) {

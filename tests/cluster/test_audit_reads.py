@@ -101,6 +101,9 @@ def test_a_list_that_fails_halfway_gives_no_verdict(server, second_page, cause):
     server.script[PODS] = [page(running_pod("a"), more="next"), second_page]
     report = server.run("audit", "--strict", code=1)
     assert states(report) == {"a": None, "b": None}
+    assert [(each["state"], each["running"]) for each in report["workloads"]] == 2 * [
+        ("Starting", None)
+    ]
     assert cause in report["warnings"][0]
 
 

@@ -16,7 +16,7 @@ from harness.kinds import (
     set_active,
     workload_of,
 )
-from harness.manifests import GPU, flavor, group, priority_class, queues
+from harness.manifests import GPU, flavor, group, manifest, priority_class, queues
 from harness.waiting import consistently, eventually
 
 pytestmark = pytest.mark.sandbox(**EVERY_KIND)
@@ -214,6 +214,34 @@ def test_a_statefulset_is_one_workload_through_eviction_rollout_and_resizing(clu
     running(3)
     cluster.delete("statefulset", "set")
     eventually(lambda: (phases(cluster), cluster.list("workloads")), ({}, []))
+
+
+def test_a_look_alike_takes_a_statefulsets_place_only_at_the_templates_cost(cluster):
+    """The controller's own pod gets a default that the template lacks, and still starts."""
+    limits = [{"type": "Container", "defaultRequest": {"memory": "1Mi"}}]
+    item = example("statefulset", called="set")
+    item["spec"]["minReadySeconds"] = 3600  # So that the second place stays vacant.
+    cluster.apply(gpu_queues(2), manifest("v1", "LimitRange", "defaults", spec={"limits": limits}))
+    cluster.apply(item)
+    eventually(lambda: phases(cluster), {"set-0": "Running"})
+    cluster.kubectl("delete", "limitrange", "defaults")
+    consistently(lambda: phases(cluster), {"set-0": "Running"}, seconds=1)
+
+    def look_alike(name, cpu):
+        template = cluster.get("statefulset", "set")["spec"]["template"]
+        template["spec"]["containers"][0]["resources"]["requests"] = {"cpu": cpu}
+        labels = {"statefulset.kubernetes.io/pod-name": "set-1"}
+        marks = (labels, template["metadata"]["annotations"])
+        return manifest("v1", "Pod", name, *marks, spec=template["spec"])
+
+    cluster.apply(look_alike("greedy", 8))
+    eventually(lambda: "NotQueued" in cluster.events("Pod", "greedy"))
+    refused = cluster.run("annotate", "pod", "greedy", "muster.dev/hand-made-", code=1)
+    assert "cannot change" in refused.stderr
+    cluster.apply(look_alike("modest", 1))
+    eventually(
+        lambda: phases(cluster), {"set-0": "Running", "greedy": "Gated", "modest": "Running"}
+    )
 
 
 def test_an_elastic_job_grows_on_its_flavor_and_shrinks_without_a_restart(cluster):

@@ -20,10 +20,23 @@ from harness.kinds import (
     workload_of,
     workloads_by_owner,
 )
-from harness.manifests import GPU, QUEUE_LABEL, job, local_queue, manifest, pod_spec, workload
+from harness.manifests import (
+    GPU,
+    QUEUE_LABEL,
+    container,
+    flavor,
+    group,
+    job,
+    local_queue,
+    manifest,
+    pod_spec,
+    queues,
+    workload,
+)
 from harness.waiting import consistently, eventually
 
-pytestmark = pytest.mark.sandbox(api_only=True, **EVERY_KIND)
+ALPHA = "DRAExtendedResource=true,DRAPartitionableDevices=true"
+pytestmark = pytest.mark.sandbox(api_only=True, feature_gates=ALPHA, **EVERY_KIND)
 
 
 def conditions(*kinds):
@@ -75,6 +88,7 @@ SUSPENDED = {
     ),
     "own-kind": ({"workers": 2}, 2, conditions("Ready"), conditions("Done")),
 }
+DRA = "resource.k8s.io/v1"
 RUNTIME = documents("trainjob")[0]
 PIPELINE = manifest("example.com/v1", "Pipeline", "pipeline")
 DEFINED = [*map(example, SUSPENDED), example("leaderworkerset"), RUNTIME, PIPELINE]
@@ -311,6 +325,151 @@ def test_each_group_of_a_leaderworkerset_is_admitted_on_its_own(cluster):
     stored["spec"]["leaderWorkerTemplate"]["size"] = 3
     del stored["metadata"]["resourceVersion"]
     assert "spec.leaderWorkerTemplate.size: " in cluster.refusal(stored)
+
+
+class KubeRay:
+    """Makes the RayClusters of an elastic RayJob or RayService, and their pods."""
+
+    def __init__(self, cluster, kind, spec_field):
+        self.cluster, self.kind, self.spec_field = cluster, kind, spec_field
+        item = example(kind)
+        item["metadata"]["annotations"] = {"kueue.x-k8s.io/elastic-job": "true"}
+        item["spec"][spec_field]["enableInTreeAutoscaling"] = True
+        cluster.apply(item)
+        eventually(lambda: is_suspended(cluster.get(kind, kind)), False)
+
+    def make_cluster(self, name, status):
+        owner = self.cluster.get(self.kind, self.kind)
+        marks = [owner["metadata"][key] for key in ("labels", "annotations")]
+        made = manifest(
+            "ray.io/v1", "RayCluster", name, *marks, spec=owner["spec"][self.spec_field]
+        )
+        self.cluster.patch(self.kind, self.kind, {"status": status})
+        self.cluster.apply(owned_by(made, owner))
+        self.scale(name, 2)
+
+    def scale(self, name, workers):
+        """As Ray's autoscaler does, it leaves the owner's spec alone."""
+        stored = self.cluster.get("raycluster", name)
+        [gpus] = groups = stored["spec"]["workerGroupSpecs"]
+        gpus["replicas"] = workers
+        self.cluster.patch("raycluster", name, {"spec": {"workerGroupSpecs": groups}})
+        wanted = {f"{name}-{number}": gpus for number in range(workers)}
+        wanted[f"{name}-head"] = stored["spec"]["headGroupSpec"]
+        present = {pod for pod in self.gates() if pod.startswith(name)}
+        for pod in present - set(wanted):
+            self.cluster.kubectl("delete", "pod", pod)
+        for pod in sorted(set(wanted) - present):
+            template = wanted[pod]["template"]
+            marks = [template["metadata"][key] for key in ("labels", "annotations")]
+            self.cluster.apply(
+                owned_by(manifest("v1", "Pod", pod, *marks, spec=template["spec"]), stored)
+            )
+
+    def gates(self):
+        return {pod["metadata"]["name"]: gated(pod) for pod in self.cluster.list("pods")}
+
+    def await_counts(self, held, ungated, waiting=0):
+        def counts():
+            gates = list(self.gates().values())
+            return gpus_held(self.cluster), gates.count(False), gates.count(True)
+
+        eventually(counts, (held, ungated, waiting))
+
+
+def test_an_elastic_rayjob_follows_the_cluster_that_ray_scales(cluster):
+    cluster.apply(gpu_queues(4))
+    ray = KubeRay(cluster, "rayjob", "rayClusterSpec")
+    ray.make_cluster("ray", {"rayClusterName": "ray"})
+    ray.await_counts(held=2, ungated=3)
+    ray.scale("ray", 3)
+    ray.await_counts(held=3, ungated=4)
+    ray.scale("ray", 5)
+    eventually(lambda: 5 in [pod_sets(each)["gpus"] for each in cluster.list("workloads")])
+    ray.await_counts(held=3, ungated=4, waiting=2)
+    ray.scale("ray", 4)
+    ray.await_counts(held=4, ungated=5)
+    ray.scale("ray", 1)
+    ray.await_counts(held=1, ungated=2)
+    assert "Stopped" not in cluster.events("RayJob", "rayjob")
+
+    cluster.patch("clusterqueue", "queue", {"spec": {"stopPolicy": "HoldAndDrain"}})
+    eventually(lambda: is_suspended(cluster.get("rayjob", "rayjob")))
+    cluster.kubectl("delete", "rayclusters,pods", "--all")
+    cluster.patch("rayjob", "rayjob", {"status": None})
+    ray.await_counts(held=0, ungated=0)
+    cluster.patch("clusterqueue", "queue", {"spec": {"stopPolicy": "None"}})
+    ray.await_counts(held=2, ungated=0)
+
+
+def test_an_elastic_rayservice_is_charged_for_both_clusters_of_an_upgrade(cluster):
+    cluster.apply(gpu_queues(5))
+    ray = KubeRay(cluster, "rayservice", "rayClusterConfig")
+    ray.make_cluster("old", {"activeServiceStatus": {"rayClusterName": "old"}})
+    ray.scale("old", 3)
+    ray.await_counts(held=3, ungated=4)
+    ray.make_cluster("new", {"pendingServiceStatus": {"rayClusterName": "new"}})
+    ray.await_counts(held=5, ungated=7)
+
+    switched = {"activeServiceStatus": {"rayClusterName": "new"}, "pendingServiceStatus": None}
+    cluster.patch("rayservice", "rayservice", {"status": switched})
+    consistently(lambda: gpus_held(cluster), 5, seconds=1)
+    cluster.kubectl("delete", "pods", "old-head", "old-0", "old-1", "old-2")
+    ray.await_counts(held=2, ungated=3)
+
+
+def test_an_extended_resource_of_a_device_class_is_charged_once_under_its_mapped_name(cluster):
+    def asking(name, resource, count):
+        return job(name, pod={"containers": [container(limits={resource: count})]})
+
+    backed = {"extendedResourceName": "example.com/gpu"}
+    cluster.apply(gpu_queues(3), manifest(DRA, "DeviceClass", "gpu.nvidia.com", spec=backed))
+    cluster.apply(asking("named", "example.com/gpu", 2))
+    cluster.apply(asking("implicit", "deviceclass.resource.kubernetes.io/gpu.nvidia.com", 1))
+    eventually(cluster.started, {"named", "implicit"})
+    assert cluster.assignment("named")["resourceUsage"] == {GPU: "2"}
+    assert cluster.assignment("implicit")["resourceUsage"] == {GPU: "1"}
+    cluster.apply(asking("third", "example.com/gpu", 1))
+    assert GPU in cluster.await_waiting("third")
+
+
+def test_a_partition_is_charged_the_counter_that_it_consumes(cluster):
+    def claiming(name, count, *expressions):
+        selectors = [{"cel": {"expression": each}} for each in expressions]
+        exactly = {"deviceClassName": "mig.nvidia.com", "count": count, "selectors": selectors}
+        spec = {"spec": {"devices": {"requests": [{"name": "gpu", "exactly": exactly}]}}}
+        claims = {"resourceClaims": [{"name": "gpu", "resourceClaimTemplateName": name}]}
+        return [manifest(DRA, "ResourceClaimTemplate", name, spec=spec), job(name, pod=claims)]
+
+    def memory(amount):
+        return {"memory": {"value": amount}}
+
+    devices = [
+        {
+            "name": profile.replace(".", "-"),
+            "attributes": {"profile": {"string": profile}},
+            "consumesCounters": [{"counterSet": "card", "counters": memory(amount)}],
+        }
+        for profile, amount in (("1g.10gb", "10Gi"), ("7g.80gb", "80Gi"))
+    ]
+    card = {
+        "driver": "gpu.nvidia.com",
+        "nodeName": "node",
+        "pool": {"name": "node", "generation": 1, "resourceSliceCount": 1},
+        "sharedCounters": [{"name": "card", "counters": memory("80Gi")}],
+        "devices": devices,
+    }
+    cluster.apply(flavor(), queues(groups=[group(default={"cpu": 9, "gpu.memory": "80Gi"})]))
+    cluster.apply(claiming("small", 2, "device.attributes['gpu.nvidia.com'].profile == '1g.10gb'"))
+    eventually(lambda: "no ResourceSlice" in cluster.await_waiting("small", "Inadmissible"))
+    cluster.apply(manifest(DRA, "ResourceSlice", "card", spec=card))
+    eventually(cluster.started, {"small"})
+    assert cluster.assignment("small")["resourceUsage"]["gpu.memory"] == str(20 << 30)
+
+    cluster.apply(claiming("any", 1))
+    assert "gpu.memory" in cluster.await_waiting("any")
+    cluster.delete("job", "small")
+    assert cluster.assignment("any")["resourceUsage"]["gpu.memory"] == str(80 << 30)
 
 
 def test_resource_claims_are_charged_to_the_mapped_resource(cluster):

@@ -1,5 +1,7 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "controllers/audit/owner_book.h"
 #include "controllers/runtime/object_writer.h"
 #include "tests/support/manual_scheduler.h"
 #include "tests/support/scripted_api_server.h"
@@ -82,6 +84,53 @@ TEST_F(ObjectWriting, RepeatedConflictsReadPastAStaleCache) {
   EXPECT_EQ(server.next().request.verb, kube::Verb::Get);
   server.next().reply(200, podAt("7"));
   EXPECT_EQ(cluster.pods.find(key)->metadata.resourceVersion.text, "7");
+}
+
+TEST(Reader, CallsEveryAskerOnceWithOneRequest) {
+  test::ScriptedApiServer server;
+  Reader reader(server);
+  std::string called;
+  const auto ask = [&](const char* asker) {
+    reader.read("pod", {.resource = api::kPods, .key = {"n", "p"}},
+                [&called, asker](const Result<Json>&) { called += asker; }, {nullptr, {"", asker}});
+  };
+  for (const char* asker : {"a", "b", "a"}) ask(asker);
+  ASSERT_EQ(server.calls.size(), 1U);
+  server.next().reply(200);
+  EXPECT_EQ(called, "ab");
+  ask("a");
+  server.next().reply(500);
+  EXPECT_EQ(called, "aba");
+}
+
+TEST_F(ObjectWriting, TheAuditLearnsOfOwnersAndOfWhenAJobLastFailed) {
+  const auto jobWith = [](int failed) {
+    return *parseJson(fmt::format(
+        R"({{"metadata": {{"namespace": "n", "name": "j", "uid": "j", "resourceVersion": "{0}"}},
+             "status": {{"failed": {0}}}}})",
+        failed));
+  };
+  kube::Cache<jobs::Job>& jobs = cluster.jobKinds.front()->cache;
+  OwnerBook book(cluster);
+  const auto evidenceAfter = [&](Duration pause) {
+    clock.advance(pause);
+    insight::Evidence evidence{.now = clock.now()};
+    evidence.workloads.push_back({.key = {"n", "w"}, .owners = {{"batch/v1", "Job", "j", {"j"}}}});
+    book.addTo(evidence);
+    return evidence;
+  };
+  EXPECT_FALSE(evidenceAfter({}).has(api::kJobs));
+
+  jobs.start();
+  clock.advance();
+  server.next().reply(200, *parseJson(R"({"metadata": {"resourceVersion": "1"}, "items": []})"));
+  jobs.observe(jobWith(2));
+  const insight::Evidence first = evidenceAfter({});
+  EXPECT_TRUE(first.has(api::kJobs));
+  EXPECT_EQ(first.owners.at({"j"}).failures, 2);
+  EXPECT_EQ(evidenceAfter(milliseconds(5)).owners.at({"j"}).changed, first.now);
+  jobs.observe(jobWith(3));
+  EXPECT_GT(evidenceAfter(milliseconds(5)).owners.at({"j"}).changed, first.now);
 }
 
 }  // namespace

@@ -101,10 +101,21 @@ TEST(Strays, AnElasticJobKeepsItsPodsWhileItsNextSliceIsProvisioned) {
   scene.pod("elastic-0").ownedBy("Job", "elastic").with(slice).under("first");
   EXPECT_EQ(scene.state("first"), "Running");
   EXPECT_EQ(scene.state("next"), "Provisioning");
+  EXPECT_EQ(scene.verdict("next").held, gpus(1));
+  EXPECT_EQ(scene.audit().totals.at(kGpu).held, 2);
+  EXPECT_EQ(scene.audit().queues.at({"team", "queue"}).lines.at({"a100", kGpu}).held, 2);
 
   next.condition("Admitted", true, "1s");
   EXPECT_EQ(scene.state("first"), "Running");
   EXPECT_EQ(scene.state("next"), "Starting");
+}
+
+TEST(Waiting, TheNextSliceWaitsOnlyForWhatItAdds) {
+  const char* slice = "metadata: {annotations: {kueue.x-k8s.io/workload-slice-name: first}}";
+  Scene scene;
+  scene.workload("first", 2).ownedBy("Job", "elastic").with(slice).admitted();
+  scene.workload("next", 5).ownedBy("Job", "elastic").with(slice);
+  EXPECT_EQ(scene.audit().totals.at(kGpu).waiting, 3);
 }
 
 TEST(Strays, AReplacedSliceGetsNoPodsBackWhenItsJobIsStopped) {

@@ -127,6 +127,59 @@ TEST(GatedPods, AnElasticJobsGatedPodGoesOnceItIsOrphaned) {
   EXPECT_EQ(movesIn(group, false), (Moves{{"a", Do::Discard}}));
 }
 
+TEST(GatedPods, OnlyTheControllersPodMayCostMoreThanAStatefulSetsTemplate) {
+  api::Config config = podConfig();
+  config.integrations.frameworks = {"statefulset"};
+  Json set = yaml(R"(
+metadata: {name: set, uid: set, labels: {kueue.x-k8s.io/queue-name: main}}
+spec: {template: {spec: {containers: [{name: c, resources: {limits: {cpu: "1"}}}]}}})");
+  gated::reviewParent(gated::kStatefulSet, set, nullptr, {config});
+  gated::Group group{
+      .id = {gated::Source::StatefulSet, {"", "set"}},
+      .parent = std::make_shared<gated::Parent>(gated::readParent(gated::kStatefulSet, set)),
+      .parentQueued = true,
+      .stage = kAdmitted};
+  group.workload = std::make_shared<api::Workload>(api::read<api::Workload>(
+      gated::newGroupWorkload(group, *blueprintOf(group), {&set}, {}, config)));
+  const auto ungates = [&](const char* user, const char* containers) {
+    Json pod = at(set, "spec", "template");
+    applyMergePatch(pod, yaml(R"(
+metadata:
+  name: set-0
+  creationTimestamp: "2026-01-01T00:00:00Z"
+  labels: {statefulset.kubernetes.io/pod-name: set-0}
+  ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: set, uid: set, controller: true}])"));
+    ensure(pod, "spec", "containers") = yaml(containers);
+    gated::reviewPod(pod, nullptr, {.config = config, .user = user});
+    group.members = {std::make_shared<gated::Member>(gated::readMember(pod))};
+    return movesIn(group, true) == Moves{{"set-0", Do::Ungate}};
+  };
+  const char* controller = "system:serviceaccount:kube-system:statefulset-controller";
+  const char* injected = "[{resources: {limits: {cpu: 1}}}, {resources: {requests: {cpu: 1}}}]";
+  EXPECT_TRUE(ungates("ada", "[{resources: {limits: {cpu: 1}, requests: {cpu: 1}}}]"));
+  EXPECT_FALSE(ungates("ada", "[{resources: {limits: {cpu: 64}}}]"));
+  EXPECT_FALSE(ungates("ada", injected));
+  EXPECT_TRUE(ungates(controller, injected));
+  EXPECT_FALSE(ungates(controller, "[{resources: {limits: {cpu: 1, nvidia.com/gpu: 1}}}]"));
+}
+
+TEST(GatedPods, ThePodThatCleansUpAfterAnElasticRayClusterIsNotGated) {
+  const auto isGated = [](const char* nodeType, const char* podSet) {
+    Json pod = yaml(R"(
+metadata:
+  labels: {kueue.x-k8s.io/managed: "true"}
+  annotations: {kueue.x-k8s.io/workload-slice-name: first}
+  ownerReferences: [{apiVersion: batch/v1, kind: Job, name: j, uid: j, controller: true}])");
+    ensure(pod, "metadata", "labels", "ray.io/node-type") = nodeType;
+    ensure(pod, "metadata", "labels", "kueue.x-k8s.io/podset") = podSet;
+    gated::reviewPod(pod, nullptr, {podConfig()});
+    return gated::readMember(pod).gated;
+  };
+  EXPECT_FALSE(isGated("redis-cleanup", "head"));
+  EXPECT_TRUE(isGated("redis-cleanup", "main"));
+  EXPECT_TRUE(isGated("head", "head"));
+}
+
 TEST(GatedPods, ADeploymentsMarksComeAndGoWithItsQueue) {
   const api::Config config = podConfig();
   const Json plain = yaml(R"(

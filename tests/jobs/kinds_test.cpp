@@ -166,11 +166,32 @@ TEST(Kinds, SparkReadsJavaSizesAndMovesItsNodeSelectorIntoTheRoles) {
   EXPECT_EQ(at(stopped, "spec", "driver", "nodeSelector"), json(R"({"zone": "a"})"));
 }
 
-TEST(Kinds, SparkCountsExecutorsThatOnlyItsConfNames) {
+TEST(Kinds, SparkChargesWhatOnlyItsConfNames) {
   const jobs::Adapter& spark = jobs::sparkApplication();
-  const jobs::Job job = spark.read(exampleOf(spark, R"({"spec": {
-    "executor": {"instances": null}, "sparkConf": {"spark.executor.instances": "7"}}})"));
-  EXPECT_EQ(job.podSets.back().count, 7);
+  Json object = exampleOf(spark, R"({"spec": {
+    "executor": {"instances": null, "coreRequest": null, "cores": null, "memory": null},
+    "sparkConf": {
+      "spark.executor.instances": "7", "spark.executor.cores": "4", "spark.executor.memory": "3g",
+      "spark.driver.memory": "9g",
+      "spark.executor.resource.gpu.amount": "2", "spark.executor.resource.gpu.vendor": "nvidia.com",
+      "spark.driver.resource.gpu.amount": "1", "spark.driver.resource.gpu.vendor": "amd.com"}}})");
+  const jobs::Job job = spark.read(object);
+  const auto& driver = job.podSets[0].podTemplate.shape->containers[0].resources;
+  const auto& executor = job.podSets[1].podTemplate.shape->containers[0].resources;
+  EXPECT_EQ(job.podSets[1].count, 7);
+  EXPECT_EQ(executor.requests.at("cpu").text(), "4");
+  EXPECT_EQ(executor.requests.at("memory").text(), "3Gi");
+  EXPECT_EQ(executor.limits.at("nvidia.com/gpu").text(), "2");
+  EXPECT_EQ(driver.limits.at("amd.com/gpu").text(), "1");
+  EXPECT_EQ(driver.requests.at("memory").text(), "512Mi");
+
+  for (const char* key : {"spark.executor.resource.gpu.amount", "spark.executor.instances",
+                          "spark.dynamicAllocation.enabled"}) {
+    Json bad = object;
+    ensure(bad, "spec", "sparkConf", key) = "TRUE";
+    EXPECT_THAT(spark.validate(bad, nullptr),
+                ElementsAre(HasSubstr(fmt::format("spec.sparkConf[{}]: ", key))));
+  }
 }
 
 TEST(Kinds, ATrainJobKeepsOtherPatchesAndCanBeStoppedWithoutItsRuntime) {

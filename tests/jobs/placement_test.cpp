@@ -62,6 +62,21 @@ TEST(Placement, AStartAddsTheFlavorTheChecksAndMustersMarks) {
   EXPECT_FALSE(jobs::hasDrifted(readJob(job), workload));
 }
 
+TEST(Placement, TheQueuesAreNotNamedWithoutTheirFeatureGate) {
+  const auto config = api::loadConfig(R"(apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+featureGates: {AssignQueueLabelsForPods: false})",
+                                      "file", "");
+  const Json job = jobJson();
+  StringMap expected = placed(job, admittedFor(job, 1))->front().labels;
+  for (const char* queue : {"local-queue-name", "cluster-queue-name"}) {
+    EXPECT_EQ(expected.erase(std::string("kueue.x-k8s.io/") + queue), 1U);
+  }
+  const auto placements =
+      jobs::admittedPlacements(readJob(job), admittedFor(job, 1), spotFlavor, *config);
+  EXPECT_EQ(placements->front().labels, expected);
+}
+
 TEST(Placement, AStopRestoresTheJobInThreeWrites) {
   const Json original = jobJson(R"({
     "metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "2",

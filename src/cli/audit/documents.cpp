@@ -32,11 +32,13 @@ JsonObject ownerJson(const api::OwnerReference& owner) {
 Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence) {
   constexpr std::array kOwnerStates{"None", "Present", "Gone", "Unchecked"};
   const insight::WorkloadRecord& workload = *verdict.workload;
-  JsonObject object = identityJson(workload.key, 16);
+  JsonObject object = identityJson(workload.key, 17);
   object["uid"] = workload.uid.text;
   object["queue"] = workload.queue;
   object["clusterQueue"] = workload.clusterQueue;
-  object["state"] = verdict.state == insight::State::Unknown ? Json() : Json(nameOf(verdict.state));
+  const bool judged = verdict.state != insight::State::Unknown;
+  object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
+  object["judged"] = judged;
   object["since"] = formatTime(verdict.since);
   object["reason"] = workload.reason;
   object["evidence"] = verdict.evidence;
@@ -77,7 +79,7 @@ Json queueJson(const Key& key, const insight::QueueReport& queue) {
 Json unqueuedJson(const insight::UnqueuedPod& unqueued) {
   const insight::PodRecord& pod = *unqueued.pod;
   JsonObject object = identityJson(pod.key, 10);
-  object["owner"] = ownerJson(pod.owner);
+  object["owner"] = ownerJson(pod.role->owner);
   object["status"] = pod.status;
   object["node"] = pod.node;
   object["created"] = formatTime(pod.created);
@@ -200,8 +202,8 @@ void printUnqueuedCsv(const insight::Report& report) {
                "requested", "running", "busy", "evidence"});
   for (const auto& [pod, requested, running, busy, evidence] : report.unqueuedPods) {
     for (const auto& [resource, count] : requested) {
-      printCsvRow({pod->key.ns, pod->key.name, pod->owner.kind, pod->owner.name, pod->status,
-                   pod->node, resource, csvCount(count), csvCount(running, resource),
+      printCsvRow({pod->key.ns, pod->key.name, pod->role->owner.kind, pod->role->owner.name,
+                   pod->status, pod->node, resource, csvCount(count), csvCount(running, resource),
                    csvCount(busy, resource), evidence});
     }
   }

@@ -34,14 +34,15 @@ class DumpFile {
   }
 
  private:
-  std::string_view nextChunk() {
-    const std::size_t size = std::fread(buffer_.data(), 1, buffer_.size(), file_.get());
+  // By default few enough bytes to be in the CPU's cache still when they are parsed.
+  std::string_view nextChunk(std::size_t most = std::size_t{64} << 10) {
+    const std::size_t size = std::fread(buffer_.data(), 1, most, file_.get());
     if (std::ferror(file_.get()) != 0) failure_ = errno;
     return {buffer_.data(), size};
   }
 
   Result<> parse(const ObjectSink& sink) {
-    std::string_view first = nextChunk();
+    std::string_view first = nextChunk(buffer_.size());
     if (first.size() < buffer_.size()) return readWhole(first, sink);
     if (first.starts_with("\xFF\xFE") || first.starts_with("\xFE\xFF"))
       return parseUtf16(first, sink);
@@ -89,7 +90,8 @@ class DumpReader {
       endList(path, head, count);
     };
     DumpFile file(path);
-    if (auto parsed = file.read({object, listEnded}); !parsed) return parsed;
+    if (auto parsed = file.read({object, listEnded, insight::Evidence::ignores}); !parsed)
+      return parsed;
     if (!any) return Error{"it is empty; did the command that wrote it fail?"};
     inList_.clear();
     if (const auto time = file.written())

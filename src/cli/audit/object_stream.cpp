@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <boost/json/monotonic_resource.hpp>
-#include <boost/json/stream_parser.hpp>
+#include <future>
 
 #include "base/scan.h"
 #include "base/yaml.h"
@@ -55,7 +56,7 @@ Result<> emitDocument(Json& document, std::size_t streamed, const ObjectSink& si
 class JsonStream {
  public:
   JsonStream(const Chunks& next, const ObjectSink& sink)
-      : next_(next), sink_(sink), parser_({}, parseOptions()) {}
+      : next_(next), sink_(sink), parser_(sink.unwanted) {}
 
   Result<> read() {
     while (peek() != 0) {
@@ -70,11 +71,15 @@ class JsonStream {
   }
 
  private:
-  static boost::json::parse_options parseOptions() {
-    boost::json::parse_options options;
-    options.max_depth = 256;
-    return options;
-  }
+  static constexpr std::size_t kBatchBytes = std::size_t{1} << 20;
+
+  struct Batch {
+    std::vector<unsigned char> buffer = std::vector<unsigned char>(2 * kBatchBytes);
+    boost::json::monotonic_resource arena{buffer.data(), buffer.size()};
+    std::vector<Json> items;
+    // How the list ended, if it did.
+    std::optional<Result<>> end;
+  };
 
   // The next character that is not space, or 0 at the end.
   char peek() {
@@ -97,14 +102,15 @@ class JsonStream {
   }
 
   Result<Json> value(boost::json::storage_ptr storage = {}) {
-    parser_.reset(std::move(storage));
-    while (!parser_.done()) {
+    parser_.begin(std::move(storage));
+    for (bool whole = false; !whole;) {
       if (rest_.empty()) rest_ = next_();
       if (rest_.empty()) return kCutShort;
-      boost::json::error_code failure;
-      const std::size_t used = parser_.write_some(rest_.data(), rest_.size(), failure);
-      if (failure) return malformed(failure.message());
-      rest_.remove_prefix(used);
+      const std::size_t offered = rest_.size();
+      const Result<bool> fed = parser_.feed(rest_);
+      parsedBytes_ += offered - rest_.size();
+      if (!fed) return malformed(fed.error().message);
+      whole = *fed;
     }
     return parser_.release();
   }
@@ -132,23 +138,43 @@ class JsonStream {
     ensure(head, "items").emplace_array();
     take('[');
     if (take(']')) return {};
-    do {
-      arena_.release();
-      auto item = value(&arena_);
-      if (!item) return item.error();
-      if (auto emitted = emitItem(*item, head, sink_); !emitted) return emitted;
+    Batch* current = &batches_.front();
+    Batch* next = &batches_.back();
+    for (fill(*current);; std::swap(current, next)) {
+      // Parsing takes as long as using the items, so another thread keeps one batch ahead.
+      std::future<void> ahead;
+      if (!current->end) ahead = std::async([this, next] { fill(*next); });
+      for (Json& item : current->items) {
+        if (auto emitted = emitItem(item, head, sink_); !emitted) return emitted;
+      }
+      if (current->end) return *current->end;
+      ahead.get();
+    }
+  }
+
+  void fill(Batch& batch) {
+    batch.items.clear();
+    batch.arena.release();
+    batch.end.reset();
+    for (parsedBytes_ = 0; !batch.end && parsedBytes_ < kBatchBytes;) {
+      auto item = value(&batch.arena);
+      if (!item) {
+        batch.end = item.error();
+        return;
+      }
+      batch.items.push_back(*std::move(item));
       ++items_;
-    } while (take(','));
-    return take(']') ? Result<>() : malformed();
+      if (!take(',')) batch.end = take(']') ? Result<>() : malformed();
+    }
   }
 
   const Chunks& next_;
   const ObjectSink& sink_;
   std::string_view rest_;
   std::size_t items_ = 0;
-  std::vector<unsigned char> buffer_ = std::vector<unsigned char>(256 << 10);
-  boost::json::monotonic_resource arena_{buffer_.data(), buffer_.size()};
-  boost::json::stream_parser parser_;
+  std::size_t parsedBytes_ = 0;
+  std::array<Batch, 2> batches_;
+  PruningParser parser_;
 };
 
 // kubectl starts each item of a list with "- " at the margin, and indents all within it.

@@ -3,12 +3,12 @@
 #include <functional>
 #include <string_view>
 
-#include "base/json.h"
+#include "cli/audit/pruning_parser.h"
 
 // Reads objects and lists of them one object at a time, so that a list of any size fits in memory.
 namespace muster::cli {
 
-// The next bytes, valid until the next call. Empty at the end.
+// The next bytes, valid until the next call. Empty at the end. It may be called on another thread.
 using Chunks = std::function<std::string_view()>;
 
 struct ObjectSink {
@@ -16,6 +16,8 @@ struct ObjectSink {
   std::function<void(Json& object)> object;
   // After the items of each list, with the list's other members.
   std::function<void(const Json& head, std::size_t items)> listEnded;
+  // What may be left out of the objects.
+  Unwanted unwanted = nullptr;
 };
 
 // Any number of JSON documents.

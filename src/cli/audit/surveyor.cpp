@@ -114,7 +114,8 @@ void ClusterSurveyor::readQuotaAndNodes(const std::string& ns, Survey& survey) {
   if (survey.evidence.has(api::kClusterQueues))
     read(api::kCohorts, "The total quota leaves out that of Cohorts");
   read(api::kNodes, "Allocatable GPUs and dead nodes are not shown");
-  if (std::ranges::any_of(survey.evidence.pods, [](const auto& pod) { return pod->hasClaims; })) {
+  if (std::ranges::any_of(survey.evidence.pods,
+                          [](const auto& pod) { return pod->role->hasClaims; })) {
     read(insight::kResourceClaims, "Unqueued pods that claim their GPUs are not shown");
   }
 }
@@ -160,9 +161,9 @@ std::optional<ClusterSurveyor::Failure> ClusterSurveyor::list(const api::Resourc
     const kube::Reply reply = session_.send(request);
     std::string_view body = reply.body;
     ended = false;
-    const Result<> read =
-        reply.ok() ? streamJson([&] { return std::exchange(body, {}); }, {object, listEnded})
-                   : Result<>();
+    const Result<> read = reply.ok() ? streamJson([&] { return std::exchange(body, {}); },
+                                                  {object, listEnded, insight::Evidence::ignores})
+                                     : Result<>();
     if (read && ended) {
       if (!request.continueToken.empty()) continue;
       evidence.complete.insert(kind);

@@ -134,9 +134,11 @@ class Screen {
     extend(true, {"NODE", "EVIDENCE"});
     for (const auto& [pod, requested, running, busy, evidence] : report_.unqueuedPods) {
       if (!addRow(pod->key)) continue;
-      extend(true, {pod->owner.kind.empty() ? "-" : pod->owner.kind + "/" + pod->owner.name,
-                    pod->status, age(pod->created), namesCell(requested),
-                    countsCell(requested, requested), countsCell(running, requested)});
+      extend(true,
+             {pod->role->owner.kind.empty() ? "-"
+                                            : pod->role->owner.kind + "/" + pod->role->owner.name,
+              pod->status, age(pod->created), namesCell(requested),
+              countsCell(requested, requested), countsCell(running, requested)});
       extend(measured, {countsCell(busy, requested)});
       extend(true, {orDash(pod->node), prose(evidence)});
     }

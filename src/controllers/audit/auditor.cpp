@@ -16,7 +16,10 @@ using MeasureKind = insight::Warden::Measure::Kind;
 std::shared_ptr<const insight::PodRecord> auditedPod(const Json& object,
                                                      const gpu::Accelerators& accelerators) {
   insight::PodRecord pod = insight::readPodRecord(object, accelerators);
-  if (pod.devices.empty() && !pod.hasClaims && pod.workload.empty()) return nullptr;
+  if (pod.role->devices.empty() && !pod.role->hasClaims && pod.role->workload.empty())
+    return nullptr;
+  // No nodes are read here.
+  std::string().swap(pod.node);
   return std::make_shared<const insight::PodRecord>(std::move(pod));
 }
 
@@ -24,6 +27,17 @@ bool mayHoldQuota(const api::Workload& workload) {
   return lifecycle::isReserved(workload.status) &&
          (!lifecycle::isFinished(workload.status) ||
           workload.metadata.hasFinalizer(api::kResourceInUseFinalizer));
+}
+
+// Neither metrics nor policies ask about them, and a report of many would take much memory.
+void dropUnqueuedPods(insight::Evidence& evidence) {
+  const std::vector<insight::Links::Loose> loose = insight::linkPods(evidence).loose;
+  auto next = loose.begin();
+  for (auto& pod : evidence.pods) {
+    if (next == loose.end() || next->pod != pod.get()) continue;
+    if ((next++)->unread == nullptr) pod = nullptr;
+  }
+  std::erase(evidence.pods, nullptr);
 }
 
 // Picks one Workload for each shape that waits for quota in a queue, which is enough to tell what
@@ -61,6 +75,7 @@ Auditor::Auditor(Context& context, kube::ApiServer& server, prom::Client* promet
       pods_(context.scheduler, server, api::kPods,
             [this](const Json& object) { return auditedPod(object, accelerators_); },
             {.fieldSelector = "status.phase!=Succeeded"}),
+      owners_(context.cluster),
       warden_(settings_.maxReclaimsPerHour) {
   if (prometheus != nullptr) activity_.emplace(context.scheduler, *prometheus);
   timer_ = context.scheduler.after(Duration(0), [this] { beginRound(false); });
@@ -144,13 +159,14 @@ Auditor::Rules Auditor::rules() const {
   return all;
 }
 
-insight::Evidence Auditor::evidence() const {
+insight::Evidence Auditor::evidence() {
   insight::Evidence evidence{.now = context_.scheduler.now()};
   context_.cluster.localQueues.forEach(
       [&](const api::LocalQueue& queue) { evidence.localQueues[queue.metadata.key] = queue; });
   if (!watching_) return evidence;
   evidence.complete.insert(insight::GroupKind::of(api::kPods));
   if (activity_) evidence.activity = activity_->over(settings_.idleWindow);
+  evidence.pods.reserve(pods_.size());
   pods_.forEach([&](const std::shared_ptr<const insight::PodRecord>& pod) {
     if (pod) evidence.pods.push_back(pod);
   });
@@ -160,6 +176,8 @@ insight::Evidence Auditor::evidence() const {
     if (auto record = insight::recordOf(workload, accelerators_))
       evidence.workloads.push_back(*std::move(record));
   });
+  owners_.addTo(evidence);
+  dropUnqueuedPods(evidence);
   return evidence;
 }
 

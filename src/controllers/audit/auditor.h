@@ -6,6 +6,7 @@
 
 #include "controllers/audit/activity_feed.h"
 #include "controllers/audit/figures.h"
+#include "controllers/audit/owner_book.h"
 #include "controllers/runtime/context.h"
 #include "insight/audit/warden.h"
 #include "lifecycle/advance.h"
@@ -34,7 +35,7 @@ class Auditor {
   void rest();
   bool anyHoldsDevices() const;
   Rules rules() const;
-  insight::Evidence evidence() const;
+  insight::Evidence evidence();
   void take(const insight::Warden::Measure& measure, AuditFigures& figures);
 
   Context& context_;
@@ -46,6 +47,7 @@ class Auditor {
   bool watching_ = false;
   bool confirming_ = false;
   std::optional<ActivityFeed> activity_;
+  OwnerBook owners_;
   insight::Warden warden_;
   std::shared_ptr<const AuditFigures> figures_ = std::make_shared<const AuditFigures>();
   net::Handle timer_;

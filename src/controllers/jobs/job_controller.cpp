@@ -164,8 +164,7 @@ void JobController::createWorkload(const jobs::Job& job) {
   const Key& key = job.metadata.key;
   creator_.create(key, kind_.adapter.resource(), job,
                   [&](const jobs::Priority& priority) -> std::optional<Json> {
-                    auto templates = templates_.get(
-                        kind_, job, [this, key](Duration delay) { queue_.addAfter(key, delay); });
+                    auto templates = templates_.get(kind_, job, queue_, key);
                     if (!templates) return std::nullopt;
                     return jobs::newWorkload(job, *std::move(templates), priority, context_.config);
                   });

@@ -24,32 +24,31 @@ void TemplateBuffer::offer(const jobs::Job& job, const Json& object) {
   keep(job.metadata.uid, {job.metadata.generation, serialize(job.adapter->templates(object))});
 }
 
-std::optional<JsonArray> TemplateBuffer::get(JobKind& kind, const jobs::Job& job,
-                                             const std::function<void(Duration)>& later) {
+std::optional<JsonArray> TemplateBuffer::get(JobKind& kind, const jobs::Job& job, WorkQueue& queue,
+                                             const Key& waiter) {
   const Uid& uid = job.metadata.uid;
   const auto known = entries_.find(uid);
   if (known != entries_.end() && known->second.generation == job.metadata.generation) {
     if (auto parsed = parseJson(known->second.text)) return std::move(parsed->as_array());
   }
   if (known == entries_.end() && bytes_ >= kBufferBytes) {
-    later(kAskAgain);
+    queue.addAfter(waiter, kAskAgain);
     return std::nullopt;
   }
   keep(uid, {});
-  // A read that is under way wakes only the one who first asked for it.
-  later(kAskAgain);
+  const auto done = [this, &kind, uid, &queue, waiter](const Result<Json>& object) {
+    if (!object || asText(at(*object, "metadata", "uid")) != uid.text) {
+      drop(uid);
+      return queue.addAfter(waiter, kAskAgain);
+    }
+    kind.cache.observe(*object);
+    const Json whole = kind.joined(*object);
+    if (entries_.contains(uid)) offer(kind.adapter.read(whole), whole);
+    queue.add(waiter);
+  };
   context_.reader.read("templates of " + uid.text,
-                       {.resource = kind.adapter.resource(), .key = job.metadata.key},
-                       [this, &kind, uid, later](const Result<Json>& object) {
-                         if (!object || asText(at(*object, "metadata", "uid")) != uid.text) {
-                           drop(uid);
-                           return later(kAskAgain);
-                         }
-                         kind.cache.observe(*object);
-                         const Json whole = kind.joined(*object);
-                         if (entries_.contains(uid)) offer(kind.adapter.read(whole), whole);
-                         later(Duration(0));
-                       });
+                       {.resource = kind.adapter.resource(), .key = job.metadata.key}, done,
+                       {&queue, waiter});
   return std::nullopt;
 }
 

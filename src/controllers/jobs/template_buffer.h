@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
 
 #include "controllers/runtime/context.h"
+#include "controllers/runtime/work_queue.h"
 
 namespace muster::controllers {
 
@@ -17,10 +17,10 @@ class TemplateBuffer {
 
   // Keeps the job's templates if there is room.
   void offer(const jobs::Job& job, const Json& object);
-  // The templates of this generation of the job. Without them it asks the server, and calls
-  // `later` with the delay after which to ask again.
-  std::optional<JsonArray> get(JobKind& kind, const jobs::Job& job,
-                               const std::function<void(Duration)>& later);
+  // The templates of this generation of the job. Without them it asks the server, and then queues
+  // `waiter`.
+  std::optional<JsonArray> get(JobKind& kind, const jobs::Job& job, WorkQueue& queue,
+                               const Key& waiter);
   void drop(const Uid& job);
 
  private:

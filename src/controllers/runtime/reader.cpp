@@ -1,5 +1,7 @@
 #include "controllers/runtime/reader.h"
 
+#include <algorithm>
+
 #include "kube/status.h"
 
 namespace muster::controllers {
@@ -15,9 +17,12 @@ Result<Json> resultOf(const kube::Reply& reply) {
 
 }  // namespace
 
-void Reader::read(std::string purpose, kube::Request request, Done done) {
-  if (!purposes_.insert(purpose).second) return;
-  waiting_.push_back({std::move(purpose), std::move(request), std::move(done)});
+void Reader::read(const std::string& purpose, kube::Request request, Done done, Asker asker) {
+  auto& askers = askers_[purpose];
+  if (std::ranges::any_of(askers, [&](const auto& each) { return each.first == asker; })) return;
+  askers.emplace_back(std::move(asker), std::move(done));
+  if (askers.size() > 1) return;
+  waiting_.push_back({purpose, std::move(request)});
   pump();
 }
 
@@ -25,15 +30,18 @@ void Reader::pump() {
   while (running_.size() < kConcurrentReads && !waiting_.empty()) {
     Read next = std::move(waiting_.front());
     waiting_.pop_front();
-    auto finish = [this, purpose = next.purpose,
-                   done = std::move(next.done)](const kube::Reply& reply) {
-      const auto finished = running_.extract(purpose);
-      purposes_.erase(purpose);
-      done(resultOf(reply));
-      pump();
-    };
-    running_[next.purpose] = server_.send(std::move(next.request), std::move(finish));
+    running_[next.purpose] = server_.send(
+        std::move(next.request),
+        [this, purpose = next.purpose](const kube::Reply& reply) { finish(purpose, reply); });
   }
+}
+
+void Reader::finish(const std::string& purpose, const kube::Reply& reply) {
+  const auto finished = running_.extract(purpose);
+  const auto askers = askers_.extract(purpose);
+  const Result<Json> result = resultOf(reply);
+  for (const auto& [asker, done] : askers.mapped()) done(result);
+  pump();
 }
 
 }  // namespace muster::controllers

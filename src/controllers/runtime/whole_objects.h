@@ -18,10 +18,8 @@ class WholeObjects {
   const Json* get(kube::Cache<T>& cache, const api::ObjectMeta& object, WorkQueue& queue,
                   const Key& waiter) {
     return get(
-        cache.resource(), object, [&cache](const Json& read) { cache.observe(read); },
-        [&queue, waiter](Duration delay) {
-          delay > Duration(0) ? queue.addAfter(waiter, delay) : queue.add(waiter);
-        });
+        cache.resource(), object, [&cache](const Json& read) { cache.observe(read); }, queue,
+        waiter);
   }
   void drop(const Uid& object) { entries_.erase(object); }
   // Drops what was read a while ago and has not been needed after all.
@@ -34,7 +32,7 @@ class WholeObjects {
   };
 
   const Json* get(const api::Resource& resource, const api::ObjectMeta& object,
-                  std::function<void(const Json&)> observe, std::function<void(Duration)> later);
+                  std::function<void(const Json&)> observe, WorkQueue& queue, const Key& waiter);
 
   Context& context_;
   std::unordered_map<Uid, Entry> entries_;

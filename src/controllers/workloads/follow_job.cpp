@@ -69,8 +69,7 @@ std::optional<Intent> JobFollower::mendDrift(const api::Workload& workload,
                                               ", whose quota no longer matches the job"});
   }
   if (!job.suspended || jobs::isPlaced(job, workload)) return std::nullopt;
-  auto templates = templates_.get(*around.kind, job,
-                                  [this, key](Duration delay) { queue_.addAfter(key, delay); });
+  auto templates = templates_.get(*around.kind, job, queue_, key);
   if (!templates) return std::nullopt;
   return tellingJob({.body = jobs::workloadSpecPatch(job, *std::move(templates))}, job,
                     {"UpdatedWorkload", "Updated Workload " + key.text() + " to match the job"});

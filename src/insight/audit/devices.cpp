@@ -25,6 +25,13 @@ std::int64_t countOf(const Devices& devices, std::string_view resource) {
   return found == devices.end() ? 0 : found->second;
 }
 
+Devices less(const Devices& devices, const Devices& taken) {
+  Devices left;
+  for (const auto& [resource, count] : devices)
+    add(left, resource, count - countOf(taken, resource));
+  return left;
+}
+
 bool covers(const Devices& devices, const Devices& wanted) {
   return std::ranges::all_of(
       wanted, [&](const auto& entry) { return countOf(devices, entry.first) >= entry.second; });

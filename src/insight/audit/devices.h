@@ -16,6 +16,8 @@ using Devices = boost::container::flat_map<std::string, std::int64_t, std::less<
 void add(Devices& devices, std::string_view resource, std::int64_t count);
 void add(Devices& devices, const Devices& more, std::int64_t times = 1);
 std::int64_t countOf(const Devices& devices, std::string_view resource);
+// What is left of `devices` without `taken`.
+Devices less(const Devices& devices, const Devices& taken);
 // Whether `devices` has at least as many of each.
 bool covers(const Devices& devices, const Devices& wanted);
 bool overlaps(const Devices& left, const Devices& right);

@@ -64,10 +64,7 @@ void addClaim(Evidence& evidence, const Json& object, const gpu::Accelerators& a
 
 void addOwner(Evidence& evidence, const Json& object) {
   const api::ObjectMeta meta = api::readMetadata(object);
-  OwnerRecord& owner = evidence.owners[meta.uid];
-  if (!meta.ownerReferences.empty()) {
-    owner.parent = meta.controller() ? *meta.controller() : meta.ownerReferences.front();
-  }
+  OwnerRecord& owner = evidence.owners[meta.uid] = ownerRecordOf(meta);
   owner.failures = asInteger(at(object, "status", "failed")).value_or(0);
   if (owner.failures <= 0) return;
   for (const Json& manager : items(at(object, "metadata", "managedFields"))) {
@@ -84,6 +81,19 @@ GroupKind GroupKind::of(std::string_view apiVersion, std::string_view kind) {
   const std::size_t slash = apiVersion.find('/');
   return {std::string(apiVersion.substr(0, slash == std::string_view::npos ? 0 : slash)),
           std::string(kind)};
+}
+
+OwnerRecord ownerRecordOf(const api::ObjectMeta& object) {
+  if (object.ownerReferences.empty()) return {};
+  return {object.controller() ? *object.controller() : object.ownerReferences.front()};
+}
+
+bool Evidence::ignores(std::string_view member) {
+  using namespace std::string_view_literals;
+  return member == "env"sv || member == "args"sv || member == "ports"sv || member == "images"sv ||
+         member == "command"sv || member == "volumes"sv || member == "affinity"sv ||
+         member == "fieldsV1"sv || member == "tolerations"sv || member == "volumeMounts"sv ||
+         member == "securityContext"sv;
 }
 
 void Evidence::add(Json& object, const gpu::Accelerators& accelerators) {
@@ -123,8 +133,8 @@ const NodeRecord* Evidence::deadNode(const std::string& name) const {
 }
 
 Devices Evidence::devicesOf(const PodRecord& pod) const {
-  Devices devices = pod.devices;
-  const auto claims = pod.hasClaims ? claimed.find(pod.uid) : claimed.end();
+  Devices devices = pod.role->devices;
+  const auto claims = pod.role->hasClaims ? claimed.find(pod.uid) : claimed.end();
   if (claims != claimed.end()) insight::add(devices, claims->second);
   return devices;
 }

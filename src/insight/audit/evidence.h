@@ -36,6 +36,8 @@ struct OwnerRecord {
   Time changed;
 };
 
+OwnerRecord ownerRecordOf(const api::ObjectMeta& object);
+
 struct NodeRecord {
   bool ready = false;
   Time readyChanged;
@@ -72,6 +74,8 @@ struct Evidence {
 
   // Takes an object of any kind, Kueue's in either version. It may convert the object.
   void add(Json& object, const gpu::Accelerators& accelerators);
+  // Whether `add` never looks into a list or map of that name, wherever it is.
+  static bool ignores(std::string_view member);
   // Drops what a list that did not complete has added.
   void forget(const GroupKind& kind);
 

@@ -41,10 +41,11 @@ class Linker {
       if (!index) index = owned(*pod);
       if (index) {
         links_.pods[*index].push_back(pod.get());
-      } else if (!pod->ended() && (!pod->devices.empty() || pod->hasClaims)) {
+      } else if (!pod->ended() && (!pod->role->devices.empty() || pod->role->hasClaims)) {
         links_.loose.push_back({pod.get(), unreadOwner()});
       }
     }
+    for (const WorkloadRecord& workload : evidence_.workloads) linkSlice(workload);
     return std::move(links_);
   }
 
@@ -52,9 +53,16 @@ class Linker {
   // Kueue looks no further up, and a cycle must end somewhere.
   static constexpr std::size_t kDeepestOwner = 10;
 
+  void linkSlice(const WorkloadRecord& next) {
+    if (next.slice.empty() || next.stage >= WorkloadRecord::Stage::Inactive) return;
+    const auto current = bySlice_.find({next.key.ns, next.slice});
+    if (current == bySlice_.end() || &evidence_.workloads[current->second] == &next) return;
+    links_.replaces[&next] = &evidence_.workloads[current->second];
+  }
+
   void traceOwners(const PodRecord& pod) {
     ancestors_.clear();
-    const api::OwnerReference* next = &pod.owner;
+    const api::OwnerReference* next = &pod.role->owner;
     while (!next->uid.empty() && ancestors_.size() < kDeepestOwner) {
       ancestors_.push_back(next);
       const auto found = evidence_.owners.find(next->uid);
@@ -85,7 +93,7 @@ class Linker {
 
   std::optional<std::size_t> named(const PodRecord& pod) const {
     for (const auto& [index, name] :
-         {std::pair(&bySlice_, &pod.slice), {&byName_, &pod.workload}}) {
+         {std::pair(&bySlice_, &pod.role->slice), {&byName_, &pod.role->workload}}) {
       const auto found = name->empty() ? index->end() : index->find({pod.key.ns, *name});
       if (found == index->end() || contradicts(evidence_.workloads[found->second])) continue;
       // A job can outlive one Workload and go on under the next.
@@ -155,7 +163,8 @@ bool mayBelongTo(const Links::Loose& loose, const WorkloadRecord& workload) {
   const PodRecord& pod = *loose.pod;
   return loose.unread != nullptr && !workload.owners.empty() && pod.key.ns == workload.key.ns &&
          mayCreate(workload.owners.front().kind, loose.unread->kind) &&
-         (pod.hasClaims || overlaps(pod.devices, workload.reserved) || !workload.charges.empty());
+         (pod.role->hasClaims || overlaps(pod.role->devices, workload.reserved) ||
+          !workload.charges.empty());
 }
 
 std::map<GroupKind, std::string> unreadOwnerKinds(const Evidence& evidence) {

@@ -22,6 +22,8 @@ struct Links {
   // In the order of the evidence's Workloads.
   std::vector<Pods> pods;
   std::vector<Loose> loose;
+  // For the next slice of an elastic job, the one whose quota it is to take over.
+  std::map<const WorkloadRecord*, const WorkloadRecord*> replaces;
 };
 
 // Follows owner UIDs up from each pod. Names count only where no UID contradicts them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/shared_pool.h"
 #include "api/well_known.h"
 #include "insight/audit/workload_record.h"
 
@@ -41,6 +42,10 @@ void readPodIdentity(const Json& metadata, PodRecord& pod) {
   if (const Json& deletion = at(metadata, "deletionTimestamp"); deletion.is_string()) {
     pod.deletion = timeIn(deletion);
   }
+}
+
+PodRole readPodMarks(const Json& metadata) {
+  PodRole pod;
   const Json& labels = at(metadata, "labels");
   const Json& annotations = at(metadata, "annotations");
   for (const Json& owner : items(at(metadata, "ownerReferences"))) {
@@ -57,6 +62,7 @@ void readPodIdentity(const Json& metadata, PodRecord& pod) {
   pod.slice = asText(at(annotations, kSliceAnnotation));
   pod.podSet = asText(at(labels, api::labels::kPodSet));
   pod.serving = asText(at(annotations, "kueue.x-k8s.io/pod-group-serving")) == "true";
+  return pod;
 }
 
 // Keeps only devices, which is all that is asked of it and far quicker than a whole shape.
@@ -75,7 +81,7 @@ api::ContainerShape deviceShapeOf(const Json& container, const gpu::Accelerators
 }
 
 // Returns the names of the containers that use devices for as long as the pod runs.
-std::vector<std::string_view> readPodDevices(const Json& spec, PodRecord& pod,
+std::vector<std::string_view> readPodDevices(const Json& spec, PodRole& pod,
                                              const gpu::Accelerators& accelerators) {
   std::vector<std::string_view> users;
   api::PodShape shape;
@@ -114,7 +120,7 @@ Time stalledSince(const Json& container, const PodRecord& pod, Time stopped) {
                       timeIn(at(container, "lastState", "terminated", "finishedAt"))});
   if (asText(at(waiting, "reason")) != "CrashLoopBackOff") return stopped;
   // A Job gives up by itself after its last retry. Anything else crashes for ever.
-  if (pod.owner.kind != "Job") return stopped - crashingFor(waiting);
+  if (pod.role->owner.kind != "Job") return stopped - crashingFor(waiting);
   const std::int64_t restarts = asInteger(at(container, "restartCount")).value_or(0);
   return stopped +
          retryPause(std::min<std::int64_t>(restarts, INT32_MAX) + 1, std::chrono::minutes(5));
@@ -203,7 +209,13 @@ PodRecord readPodRecord(const Json& pod, const gpu::Accelerators& accelerators) 
   readPodIdentity(at(pod, "metadata"), record);
   const Json& spec = at(pod, "spec");
   record.node = asText(at(spec, "nodeName"));
-  readPodLife(pod, readPodDevices(spec, record, accelerators), record);
+  PodRole role = readPodMarks(at(pod, "metadata"));
+  const std::vector<std::string_view> users = readPodDevices(spec, role, accelerators);
+  thread_local api::SharedPool<PodRole> pool;
+  const std::size_t hash =
+      std::hash<Uid>()(role.owner.uid) ^ std::hash<std::string>()(role.workload);
+  record.role = pool.share(std::move(role), hash);
+  readPodLife(pod, users, record);
   readInitWork(pod, accelerators, record);
   return record;
 }

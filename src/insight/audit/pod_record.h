@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,22 +9,33 @@
 
 namespace muster::insight {
 
-// The little of a pod that an audit keeps.
-struct PodRecord {
-  enum class Life : std::uint8_t { Gated, Stalled, Running, Succeeded, Failed };
-
-  Key key;
-  Uid uid;
+// What the pods of one pod set have in common. Equal ones are shared.
+struct PodRole {
   // Its controller, or else its first owner. For a pod that a Job has left behind, only the UID.
   api::OwnerReference owner;
   // What Kueue's labels and annotations name, or empty.
   std::string workload;
   std::string slice;
   std::string podSet;
+  Devices devices;
+  bool hasClaims = false;
+  // A member of a group that never finishes.
+  bool serving = false;
+
+  bool operator==(const PodRole&) const = default;
+};
+
+// The little of a pod that an audit keeps.
+struct PodRecord {
+  enum class Life : std::uint8_t { Gated, Stalled, Running, Succeeded, Failed };
+
+  Key key;
+  Uid uid;
+  // Never null.
+  std::shared_ptr<const PodRole> role;
   std::string node;
   // One word, as kubectl shows it, such as Running, Unschedulable or CrashLoopBackOff.
   std::string status;
-  Devices devices;
   Time created;
   // When it began to run or, if it does not, when it last did or is next due to.
   Time since;
@@ -31,9 +43,6 @@ struct PodRecord {
   std::optional<Time> deletion;
   // Running means that a container with devices runs, or any container if none has devices.
   Life life = Life::Stalled;
-  bool hasClaims = false;
-  // A member of a group that never finishes.
-  bool serving = false;
 
   bool ended() const { return life >= Life::Succeeded; }
   bool live(Time now) const { return !ended() && (!deletion || *deletion > now); }

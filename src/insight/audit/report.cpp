@@ -7,6 +7,13 @@
 namespace muster::insight {
 namespace {
 
+Devices takenOver(const Verdict& verdict, const std::string& flavor) {
+  if (verdict.replaces == nullptr) return {};
+  const auto& shares = verdict.replaces->flavors;
+  const auto share = std::ranges::find(shares, flavor, &WorkloadRecord::FlavorShare::flavor);
+  return share == shares.end() ? Devices() : share->devices;
+}
+
 class Reporter {
  public:
   Reporter(const Evidence& evidence, const gpu::Accelerators& accelerators,
@@ -36,9 +43,13 @@ class Reporter {
     report_.workloads.reserve(evidence_.workloads.size());
     for (std::size_t index = 0; index < evidence_.workloads.size(); ++index) {
       const WorkloadRecord& workload = evidence_.workloads[index];
-      const Verdict& verdict = report_.workloads.emplace_back(
+      Verdict& verdict = report_.workloads.emplace_back(
           judge(workload, std::move(links.pods[index]), untraced[workload.key.ns], evidence_,
                 evidence_.activity.get(), tolerances_));
+      if (const auto old = links.replaces.find(&workload); old != links.replaces.end()) {
+        verdict.replaces = old->second;
+        verdict.held = less(verdict.held, old->second->reserved);
+      }
       if (verdict.state == State::Unknown) undecided[workload.key.ns].push_back(&workload);
       if (!verdict.held.empty() || workload.holdsQuota()) continue;
       for (const PodRecord* pod : verdict.pods) {
@@ -89,7 +100,9 @@ class Reporter {
     if (verdict.held.empty()) return;
     queue.clusterQueue = workload.clusterQueue;
     for (const auto& [flavor, devices] : workload.flavors) {
-      for (const auto& [resource, count] : devices) queue.lines[{flavor, resource}].held += count;
+      for (const auto& [resource, count] : less(devices, takenOver(verdict, flavor))) {
+        queue.lines[{flavor, resource}].held += count;
+      }
     }
   }
 
@@ -199,7 +212,8 @@ class Reporter {
 
 void Tally::count(const Verdict& verdict) {
   if (verdict.state == State::Waiting) {
-    add(waiting, verdict.workload->requested);
+    const Devices& requested = verdict.workload->requested;
+    add(waiting, verdict.replaces ? less(requested, verdict.replaces->reserved) : requested);
     ++waitingWorkloads;
   }
   // Any pods of a Workload without quota are counted as unqueued.

@@ -108,7 +108,7 @@ class Judge {
       const NodeRecord* dead =
           pod->life == PodRecord::Life::Running ? evidence_.deadNode(pod->node) : nullptr;
       last = std::max(last, dead ? dead->readyChanged : pod->since);
-      if (pod->life != PodRecord::Life::Failed || pod->owner.kind != "Job") continue;
+      if (pod->life != PodRecord::Life::Failed || pod->role->owner.kind != "Job") continue;
       ++failures;
       lastFailure = std::max(lastFailure, pod->since);
     }
@@ -134,10 +134,11 @@ class Judge {
 
   const Devices& chargeOf(const PodRecord& pod) const {
     for (const WorkloadRecord::Charge& charge : workload_.charges) {
-      const bool unlabelled = pod.podSet.empty() && (workload_.podSets == 1 || pod.hasClaims);
-      if (unlabelled || charge.podSet == pod.podSet) return charge.perPod;
+      const bool unlabelled =
+          pod.role->podSet.empty() && (workload_.podSets == 1 || pod.role->hasClaims);
+      if (unlabelled || charge.podSet == pod.role->podSet) return charge.perPod;
     }
-    return pod.devices;
+    return pod.role->devices;
   }
 
   bool isIdle() {
@@ -168,7 +169,7 @@ class Judge {
                          formatDuration(activity.window));
     }
     std::int64_t unreported = 0;
-    for (const auto& entry : pod.devices.empty() ? chargeOf(pod) : pod.devices)
+    for (const auto& entry : pod.role->devices.empty() ? chargeOf(pod) : pod.role->devices)
       unreported += entry.second;
     for (const GpuPeaks& gpu : found->second) {
       const Use use = useOf(gpu, activity, tolerances_.idle);
@@ -250,6 +251,15 @@ const char* nameOf(State state) {
                               "Evicting", "Starting",       "Provisioning", "Running", "Remote",
                               "Waiting",  "Inactive",       "Finished"};
   return kNames.at(static_cast<std::size_t>(state));
+}
+
+State presumedState(const WorkloadRecord& workload) {
+  switch (workload.stage) {
+    case Stage::Reserved: return State::Provisioning;
+    case Stage::Remote: return State::Remote;
+    case Stage::Admitted: return workload.podsReady ? State::Running : State::Starting;
+    default: return State::Evicting;
+  }
 }
 
 Verdict judge(const WorkloadRecord& workload, Pods pods, std::span<const Links::Loose> loose,

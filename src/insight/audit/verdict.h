@@ -30,6 +30,9 @@ inline bool isWaste(State state) {
   return state <= State::Idle;
 }
 
+// What the Workload's own conditions suggest where there is no verdict. It is never waste.
+State presumedState(const WorkloadRecord& workload);
+
 enum class OwnerState { None, Present, Gone, Unchecked };
 
 struct Tolerances {
@@ -46,11 +49,13 @@ struct Verdict {
   // A sentence for people.
   std::string evidence;
   OwnerState owner = OwnerState::None;
+  // Without what the slice that it `replaces` holds already.
   Devices held;
   // Absent where pods or metrics are missing.
   std::optional<Devices> running;
   std::optional<Devices> busy;
   Pods pods;
+  const WorkloadRecord* replaces = nullptr;
 };
 
 // `loose` are the pods of its namespace that no Workload was found for. `activity` may be null.

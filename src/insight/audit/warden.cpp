@@ -141,8 +141,8 @@ std::string_view servingKindOf(const Verdict& verdict) {
   if (kind == "StatefulSet" || kind == "LeaderWorkerSet" || kind == "RayService") return kind;
   if (kind != "Pod") return {};
   for (const PodRecord* pod : verdict.pods) {
-    if (pod->owner.kind == "ReplicaSet") return "Deployment";
-    if (pod->serving) return kind;
+    if (pod->role->owner.kind == "ReplicaSet") return "Deployment";
+    if (pod->role->serving) return kind;
   }
   return {};
 }

@@ -158,7 +158,8 @@ void noteStage(WorkloadRecord& record, const api::Workload& workload) {
     noteReservation(record, workload);
   }
   const auto* ready = api::findCondition(status.conditions, api::conditions::kPodsReady);
-  if (ready != nullptr && !ready->isTrue()) record.unreadySince = ready->lastTransitionTime;
+  record.podsReady = ready != nullptr && ready->isTrue();
+  if (ready != nullptr && !record.podsReady) record.unreadySince = ready->lastTransitionTime;
 }
 
 void noteIdentity(WorkloadRecord& record, const api::ObjectMeta& meta) {

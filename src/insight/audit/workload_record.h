@@ -47,6 +47,7 @@ struct WorkloadRecord {
   std::string message;
   // When PodsReady last turned false, if it is false.
   std::optional<Time> unreadySince;
+  bool podsReady = false;
   // Some field could not be read.
   bool damaged = false;
   bool active = true;

@@ -11,14 +11,29 @@
 namespace muster::jobs::gated {
 namespace {
 
-// Devices such as GPUs, for which a limit is also the request.
+// In a pod, unlike in a template, the API server has made each lone limit a request.
+ResourceList impliedRequests(const api::ResourceRequirements& resources) {
+  ResourceList asked = resources.requests;
+  asked.insert(resources.limits.begin(), resources.limits.end());
+  return asked;
+}
+
+bool costsLikeTemplate(const api::PodShape& pod, const api::PodShape& podTemplate) {
+  const auto alike = [](const api::ContainerShape& one, const api::ContainerShape& other) {
+    return one.sidecar == other.sidecar &&
+           impliedRequests(one.resources) == impliedRequests(other.resources);
+  };
+  return std::ranges::equal(pod.containers, podTemplate.containers, alike) &&
+         std::ranges::equal(pod.initContainers, podTemplate.initContainers, alike) &&
+         impliedRequests(pod.resources) == impliedRequests(podTemplate.resources);
+}
+
+// Such as GPUs.
 ResourceList devicesOf(const api::PodShape& shape) {
   ResourceList total;
   for (const auto* list : {&shape.containers, &shape.initContainers}) {
     for (const api::ContainerShape& container : *list) {
-      ResourceList asked = container.resources.limits;
-      asked.insert(container.resources.requests.begin(), container.resources.requests.end());
-      for (const auto& [name, amount] : asked) {
+      for (const auto& [name, amount] : impliedRequests(container.resources)) {
         if (name.find('/') != std::string::npos) total[name] = total[name] + amount;
       }
     }
@@ -26,13 +41,14 @@ ResourceList devicesOf(const api::PodShape& shape) {
   return total;
 }
 
-// A pod made from a template has gained defaults and injected containers, so only its devices are
-// compared.
+// A pod that a controller made from a template has gained defaults and injected containers, so only
+// its devices are compared.
 bool fitsPodSet(const Group& group, const Member& member, const api::PodSet& podSet) {
   const api::PodShape& asked = *member.traits->shape;
   const api::PodShape& paid = *podSet.podTemplate.shape;
   if (group.id.source == Source::Pod) return true;
   if (group.id.source == Source::Group) return sameRequests(asked, paid);
+  if (member.traits->handMade && !costsLikeTemplate(asked, paid)) return false;
   return asked.claimTemplates == paid.claimTemplates && devicesOf(asked) == devicesOf(paid);
 }
 

@@ -23,6 +23,8 @@ inline constexpr const char* kServing = "kueue.x-k8s.io/pod-group-serving";
 inline constexpr const char* kRetriable = "kueue.x-k8s.io/retriable-in-group";
 inline constexpr const char* kRoleHash = "kueue.x-k8s.io/role-hash";
 inline constexpr const char* kSuspendingParent = "kueue.x-k8s.io/pod-suspending-parent";
+// It claims a place under a parent, and the StatefulSet controller did not make it.
+inline constexpr const char* kHandMade = "muster.dev/hand-made";
 inline constexpr const char* kTerminationTarget = "TerminationTarget";
 
 // Annotations of a Workload.

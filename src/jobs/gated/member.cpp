@@ -50,6 +50,7 @@ std::shared_ptr<const Traits> traitsOf(const Json& pod, const api::ObjectMeta& m
   traits.serving = lookup(meta.annotations, kServing) == "true";
   traits.retriable = lookup(meta.annotations, kRetriable) != "false";
   traits.reviewed = meta.annotations.contains(kRoleHash);
+  traits.handMade = meta.annotations.contains(kHandMade);
   traits.controlled = meta.controller() != nullptr;
 
   thread_local api::SharedPool<Traits> pool;

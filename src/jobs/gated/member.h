@@ -49,6 +49,7 @@ struct Traits {
   bool reviewed = false;
   // It has a controller, which will delete it in the end.
   bool controlled = false;
+  bool handMade = false;
 
   bool operator==(const Traits&) const = default;
 };

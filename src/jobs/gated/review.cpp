@@ -73,12 +73,26 @@ void refuseUnsupported(const api::ObjectMeta& meta, Verdict& verdict) {
   }
 }
 
+// An owner reference alone proves nothing, since whoever makes a pod can write one.
+bool madeFromTemplate(const api::ObjectMeta& pod, std::string_view user) {
+  return pod.controller() != nullptr && pod.controller()->kind == kStatefulSet.resource.kind &&
+         (user == "system:serviceaccount:kube-system:statefulset-controller" ||
+          user == "system:kube-controller-manager");
+}
+
+// KubeRay makes it from the head's template once the job has stopped, when no gate is lifted.
+bool cleansUpAfterRay(const api::ObjectMeta& pod) {
+  return lookup(pod.labels, "ray.io/node-type") == "redis-cleanup" &&
+         lookup(pod.labels, api::labels::kPodSet) == "head";
+}
+
 void reviewNewPod(Json& pod, const ReviewContext& context, Verdict& verdict) {
   Job job{.metadata = api::readMetadata(pod)};
   api::ObjectMeta& meta = job.metadata;
   if (meta.annotations.contains(kSliceName) && meta.controller() != nullptr &&
       lookup(meta.labels, kManaged) == "true") {
-    return addGate(pod, kElasticGate);
+    if (!cleansUpAfterRay(meta)) addGate(pod, kElasticGate);
+    return;
   }
   if (context.covered || meta.annotations.contains("kubernetes.io/config.mirror")) return;
   const bool parented = hasQueuedParent(meta, context.config);
@@ -101,6 +115,8 @@ void reviewNewPod(Json& pod, const ReviewContext& context, Verdict& verdict) {
     reviewNewJob(job, context.config, verdict);
     reviewGroup(meta, verdict);
     refuseUnsupported(meta, verdict);
+  } else if (!madeFromTemplate(meta, context.user)) {
+    setOrErase(pod, "annotations", kHandMade, "true");
   }
   if (!asText(at(pod, "spec", "nodeName")).empty()) {
     verdict.refusals.emplace_back(
@@ -133,7 +149,8 @@ void reviewPodEdit(const Json& pod, const Json& oldPod, Verdict& verdict) {
       refuse(verdict, "labels", name, "cannot change on a queued pod");
     }
   }
-  for (const char* name : {kGroupName, kGroupTotal, kRoleHash, kSuspendingParent, kSliceName}) {
+  for (const char* name :
+       {kGroupName, kGroupTotal, kRoleHash, kSuspendingParent, kSliceName, kHandMade}) {
     if (lookup(now.annotations, name) != lookup(before.annotations, name)) {
       refuse(verdict, "annotations", name, "cannot change on a queued pod");
     }

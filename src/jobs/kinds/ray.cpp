@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "api/well_known.h"
 #include "base/field_path.h"
 #include "jobs/kinds/kinds.h"
@@ -68,13 +70,14 @@ class RayKind : public SuspendedKind {
                        podLabel}),
         clusterSpec_(clusterSpec) {}
 
+  bool canBeElastic() const final { return true; }
+
   std::vector<std::string> validate(const Json& object, const Json* old) const override {
     std::vector<std::string> faults = SuspendedKind::validate(object, old);
     if (isTrue(at(atPath(object, clusterSpec_), "enableInTreeAutoscaling")) &&
-        !(canBeElastic() && asksToBeElastic(api::readMetadata(object)))) {
-      faults.push_back(fmt::format(
-          "{}.enableInTreeAutoscaling: only a RayCluster with the annotation {} can scale",
-          clusterSpec_, api::annotations::kElasticJob));
+        !asksToBeElastic(api::readMetadata(object))) {
+      faults.push_back(fmt::format("{}.enableInTreeAutoscaling: needs the annotation {}: \"true\"",
+                                   clusterSpec_, api::annotations::kElasticJob));
     }
     return faults;
   }
@@ -105,27 +108,103 @@ class RayCluster final : public RayKind {
  public:
   RayCluster() : RayKind("RayCluster", "spec", "spec.suspend", "ray.io/cluster") {}
 
-  bool canBeElastic() const override { return true; }
-
  private:
   void readState(const Json& object, Job& job) const override {
     job.podsReady = job.reportsPods = asText(at(object, "status", "state")) == "ready";
   }
 };
 
-class RayService final : public RayKind {
+// A kind whose controller makes RayClusters of its spec. Ray's autoscaler resizes those and not the
+// spec, so an elastic job that runs takes its counts from them.
+class RayClusterOwner : public RayKind {
  public:
-  RayService() : RayKind("RayService", "spec.rayClusterConfig", "spec.rayClusterConfig.suspend") {}
+  // `clusterNames` are the paths in the status that name its clusters.
+  RayClusterOwner(const char* kind, const char* clusterSpec, const char* suspend,
+                  std::vector<const char*> clusterNames)
+      : RayKind(kind, clusterSpec, suspend),
+        suspendPath_(suspend),
+        clusterNames_(std::move(clusterNames)) {}
+
+  std::vector<api::Resource> referencedKinds() const final { return {rayCluster().resource()}; }
+
+  std::vector<Reference> referencesOf(const Json& object) const final {
+    std::vector<Reference> clusters;
+    if (asText(at(object, "metadata", "annotations", api::annotations::kElasticJob)) != "true" ||
+        isTrue(atPath(object, suspendPath_))) {
+      return clusters;
+    }
+    for (const char* path : clusterNames_) {
+      const std::string name(asText(atPath(object, path)));
+      if (!name.empty()) clusters.push_back({"RayCluster", name, path});
+    }
+    return clusters;
+  }
+
+  Json extractOf(const Json& cluster) const final {
+    const api::ObjectMeta meta = api::readMetadata(cluster);
+    const Json& head = at(cluster, "spec", "headGroupSpec", "template");
+    if (meta.controller() == nullptr || meta.controller()->kind != resource().kind ||
+        at(head, "metadata", "annotations", kSliceName).is_null()) {
+      return {};
+    }
+    Json extract;
+    ensure(extract, "generation") = meta.generation;
+    Roles roles(cluster);
+    const JsonArray& groups = items(at(cluster, "spec", "workerGroupSpecs"));
+    for (std::size_t index = 0; index < groups.size(); ++index) {
+      ensure(extract, "pods", lowerCase(asText(at(groups[index], "groupName")))) =
+          podsOfRayGroup(roles, fmt::format("spec.workerGroupSpecs[{}]", index));
+    }
+    return extract;
+  }
+
+ protected:
+  void addRoles(Roles& roles) const override {
+    RayKind::addRoles(roles);
+    const std::vector<Reference> clusters = referencesOf(roles.object);
+    if (clusters.empty()) return;
+    for (Role& role : roles.all) {
+      std::int64_t total = 0;
+      for (const Reference& cluster : clusters) {
+        total += int32Or(at(roles.object, cluster.member, "pods", role.name), role.count);
+      }
+      role.count = static_cast<std::int32_t>(std::min<std::int64_t>(total, INT32_MAX));
+    }
+  }
+
+  std::string countsVersionOf(const Json& object) const {
+    std::string version;
+    for (const Reference& cluster : referencesOf(object)) {
+      version +=
+          fmt::format("/{}/{}", cluster.name, serialize(at(object, cluster.member, "generation")));
+    }
+    return version;
+  }
+
+ private:
+  const char* suspendPath_;
+  std::vector<const char*> clusterNames_;
+};
+
+class RayService final : public RayClusterOwner {
+ public:
+  RayService()
+      : RayClusterOwner("RayService", "spec.rayClusterConfig", "spec.rayClusterConfig.suspend",
+                        {"status.activeServiceStatus.rayClusterName",
+                         "status.pendingServiceStatus.rayClusterName"}) {}
 
  private:
   void readState(const Json& object, Job& job) const override {
+    job.countsVersion = countsVersionOf(object);
     job.podsReady = job.reportsPods = holdingCondition(at(object, "status"), "Ready") != nullptr;
   }
 };
 
-class RayJob final : public RayKind {
+class RayJob final : public RayClusterOwner {
  public:
-  RayJob() : RayKind("RayJob", "spec.rayClusterSpec", "spec.suspend") {}
+  RayJob()
+      : RayClusterOwner("RayJob", "spec.rayClusterSpec", "spec.suspend",
+                        {"status.rayClusterName"}) {}
 
   bool runsElsewhere(const Json& object) const override {
     return !members(at(object, "spec", "clusterSelector")).empty();
@@ -142,7 +221,7 @@ class RayJob final : public RayKind {
 
  private:
   void addRoles(Roles& roles) const override {
-    RayKind::addRoles(roles);
+    RayClusterOwner::addRoles(roles);
     const std::string_view mode = asText(at(roles.object, "spec", "submissionMode"));
     if (mode == "SidecarMode") addToHead(roles, submitterContainer());
     if (!mode.empty() && mode != "K8sJobMode") return;
@@ -153,6 +232,7 @@ class RayJob final : public RayKind {
   }
 
   void readState(const Json& object, Job& job) const override {
+    job.countsVersion = countsVersionOf(object);
     const Json& status = at(object, "status");
     const std::string_view deployment = asText(at(status, "jobDeploymentStatus"));
     job.podsReady = asText(at(status, "rayClusterStatus", "state")) == "ready";

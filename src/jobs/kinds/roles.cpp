@@ -109,12 +109,15 @@ void addRayRoles(Roles& roles, const std::string& clusterSpec) {
     const std::string group = fmt::format("{}.workerGroupSpecs[{}]", clusterSpec, index);
     const std::string_view name = asText(at(groups[index], "groupName"));
     if (name == "head") roles.fault(group + ".groupName", "head is kept for the head group");
-    // KubeRay runs no fewer than the minimum.
-    const std::int32_t replicas =
-        std::max(roles.count(group + ".replicas"), roles.count(group + ".minReplicas", 0));
-    const std::int32_t hosts = std::max(roles.count(group + ".numOfHosts"), 1);
-    roles.add(name, product(replicas, hosts), group + ".template");
+    roles.add(name, podsOfRayGroup(roles, group), group + ".template");
   }
+}
+
+std::int32_t podsOfRayGroup(Roles& roles, const std::string& group) {
+  // KubeRay runs no fewer than the minimum.
+  const std::int32_t replicas =
+      std::max(roles.count(group + ".replicas"), roles.count(group + ".minReplicas", 0));
+  return product(replicas, std::max(roles.count(group + ".numOfHosts"), 1));
 }
 
 }  // namespace muster::jobs

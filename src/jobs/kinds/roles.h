@@ -45,5 +45,6 @@ void addReplicaRoles(Roles& roles, const std::string& replicaSpecs,
 void addRayRoles(Roles& roles, const std::string& clusterSpec);
 // How many pods a batch/v1 JobSpec runs at once.
 std::int32_t podsOfJob(Roles& roles, const std::string& spec);
+std::int32_t podsOfRayGroup(Roles& roles, const std::string& group);
 
 }  // namespace muster::jobs

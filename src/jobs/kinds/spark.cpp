@@ -4,6 +4,7 @@
 
 #include "base/field_path.h"
 #include "base/patch.h"
+#include "base/scan.h"
 #include "jobs/kinds/kinds.h"
 #include "jobs/kinds/suspended_kind.h"
 #include "jobs/naming.h"
@@ -25,20 +26,59 @@ Json sparkMemory(const Json& given) {
   return Json(fmt::format("{}{}i", text.substr(0, digits), "KMGTP"[power]));
 }
 
-void addSparkResources(Roles& roles, const std::string& path, Json& container) {
-  const Json& role = atPath(roles.object, path);
-  const auto set = [&](const char* field, const char* list, std::string_view name, Json amount) {
-    if (amount.is_null()) return;
-    if (!Quantity::fromJson(amount)) return roles.fault(path + "." + field, "must be an amount");
-    ensure(container, "resources", list, name) = std::move(amount);
+// Spark asks Kubernetes for VENDOR/NAME, given spark.ROLE.resource.NAME.amount and .vendor.
+std::vector<std::pair<std::string, std::string>> configuredDevices(const Json& conf,
+                                                                   const std::string& role) {
+  constexpr std::string_view kAmount = ".amount";
+  const std::string prefix = fmt::format("spark.{}.resource.", role);
+  std::vector<std::pair<std::string, std::string>> keysAndResources;
+  for (const auto& entry : members(conf)) {
+    std::string_view name = entry.key();
+    if (!takePrefix(name, prefix) || !name.ends_with(kAmount)) continue;
+    name.remove_suffix(kAmount.size());
+    const auto vendor = asText(at(conf, fmt::format("{}{}.vendor", prefix, name)));
+    if (vendor.empty()) continue;
+    keysAndResources.emplace_back(std::string(entry.key()), fmt::format("{}/{}", vendor, name));
+  }
+  return keysAndResources;
+}
+
+// Later calls outrank earlier ones, as a role's fields do sparkConf.
+void addSparkResources(Roles& roles, const std::string& name, Json& container) {
+  const auto set = [&](const std::string& path, const char* list, std::string_view resource,
+                       const Json& given) {
+    if (given.is_null()) return;
+    Json amount = resource == "memory" ? sparkMemory(given) : given;
+    if (!Quantity::fromJson(amount)) return roles.fault(path, "must be an amount");
+    ensure(container, "resources", list, resource) = std::move(amount);
   };
-  set("cores", "requests", "cpu", at(role, "cores"));
-  set("coreRequest", "requests", "cpu", at(role, "coreRequest"));
-  set("coreLimit", "limits", "cpu", at(role, "coreLimit"));
-  set("memory", "requests", "memory", sparkMemory(at(role, "memory")));
-  set("memoryLimit", "limits", "memory", sparkMemory(at(role, "memoryLimit")));
-  if (const std::string_view gpu = asText(at(role, "gpu", "name")); !gpu.empty()) {
-    set("gpu.quantity", "limits", gpu, at(role, "gpu", "quantity"));
+  const Json& conf = at(roles.object, "spec", "sparkConf");
+  const auto fromConf = [&](const std::string& key, const char* list, std::string_view resource) {
+    set(fmt::format("spec.sparkConf[{}]", key), list, resource, at(conf, key));
+  };
+  const auto fromField = [&](const char* field, const char* list, std::string_view resource) {
+    const std::string path = fmt::format("spec.{}.{}", name, field);
+    set(path, list, resource, atPath(roles.object, path));
+  };
+  fromConf(fmt::format("spark.{}.cores", name), "requests", "cpu");
+  fromField("cores", "requests", "cpu");
+  fromConf(fmt::format("spark.kubernetes.{}.request.cores", name), "requests", "cpu");
+  fromField("coreRequest", "requests", "cpu");
+  fromConf(fmt::format("spark.kubernetes.{}.limit.cores", name), "limits", "cpu");
+  fromField("coreLimit", "limits", "cpu");
+  fromConf(fmt::format("spark.{}.memory", name), "requests", "memory");
+  fromField("memory", "requests", "memory");
+  fromField("memoryLimit", "limits", "memory");
+  for (const auto& [key, resource] : configuredDevices(conf, name)) {
+    fromConf(key, "limits", resource);
+  }
+  // Which of the two a pod gets depends on the operator's webhook, so the larger is charged.
+  const Json& gpu = at(roles.object, "spec", name, "gpu");
+  const std::string_view resource = asText(at(gpu, "name"));
+  const auto configured = Quantity::fromJson(at(container, "resources", "limits", resource));
+  const auto own = Quantity::fromJson(at(gpu, "quantity"));
+  if (!resource.empty() && !(configured && own && *own < *configured)) {
+    fromField("gpu.quantity", "limits", resource);
   }
 }
 
@@ -57,7 +97,7 @@ void addSparkRole(Roles& roles, const std::string& name, std::int32_t count) {
   if (containers.empty()) ensure(containers.emplace_back(nullptr), "name") = mainName;
   auto* main = std::ranges::find_if(
       containers, [&](const Json& container) { return at(container, "name") == mainName; });
-  addSparkResources(roles, path, main == containers.end() ? containers.front() : *main);
+  addSparkResources(roles, name, main == containers.end() ? containers.front() : *main);
   for (const auto& [from, to] :
        {std::pair("sidecars", "containers"), {"initContainers", "initContainers"}}) {
     for (const Json& container : items(at(role, from))) listIn(pod, to).push_back(container);
@@ -91,14 +131,18 @@ class SparkApplication final : public SuspendedKind {
     if (isTrue(at(spec, "dynamicAllocation", "enabled"))) {
       roles.fault("spec.dynamicAllocation.enabled", "is unsupported in a queued application");
     }
-    if (asText(at(spec, "sparkConf", "spark.dynamicAllocation.enabled")) == "true") {
+    if (lowerCase(asText(at(spec, "sparkConf", "spark.dynamicAllocation.enabled"))).find("true") !=
+        std::string::npos) {
       roles.fault("spec.sparkConf[spark.dynamicAllocation.enabled]",
                   "is unsupported in a queued application");
     }
     addSparkRole(roles, "driver", 1);
-    const std::int32_t configured =
-        parseCount(asText(at(spec, "sparkConf", "spark.executor.instances"))).value_or(0);
-    addSparkRole(roles, "executor", roles.count("spec.executor.instances", configured));
+    const Json& instances = at(spec, "sparkConf", "spark.executor.instances");
+    const auto configured = parseCount(asText(instances));
+    if (!configured && !instances.is_null()) {
+      roles.fault("spec.sparkConf[spark.executor.instances]", "must be a whole number from 0");
+    }
+    addSparkRole(roles, "executor", roles.count("spec.executor.instances", configured.value_or(0)));
   }
 
   void readState(const Json& object, Job& job) const override {

@@ -105,7 +105,11 @@ class TrainJob final : public SuspendedKind {
             {kTrainerGroup, "v1alpha1", "TrainingRuntime", "trainingruntimes", true}};
   }
 
-  Reference referenceOf(const Json& object) const override {
+  std::vector<Reference> referencesOf(const Json& object) const override {
+    return {referenceOf(object)};
+  }
+
+  static Reference referenceOf(const Json& object) {
     const Json& reference = at(object, "spec", "runtimeRef");
     const std::string_view kind = asText(at(reference, "kind"));
     return {std::string(kind.empty() ? "ClusterTrainingRuntime" : kind),

@@ -52,4 +52,7 @@ def by_name(report):
 
 
 def states(report):
-    return {name: each["state"] for name, each in by_name(report).items()}
+    """None stands for no verdict."""
+    return {
+        name: each["state"] if each["judged"] else None for name, each in by_name(report).items()
+    }

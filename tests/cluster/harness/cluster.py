@@ -12,6 +12,7 @@ NAMESPACED = "jobs,workloads,localqueues,limitranges"
 SHARED = "clusterqueues,cohorts,resourceflavors,workloadpriorityclasses,admissionchecks"
 OTHER_SHARED_KINDS = ("Node", "PriorityClass", "RuntimeClass", "ClusterRole", "ClusterRoleBinding")
 OTHER_SHARED_KINDS += ("ProvisioningRequestConfig", "ClusterAutoscaler")
+OTHER_SHARED_KINDS += ("DeviceClass", "ResourceSlice")
 SCALED = f"{GROUPS},{MACHINES},provisioningrequests,daemonsets,deployments,poddisruptionbudgets"
 serial = itertools.count(1)
 
