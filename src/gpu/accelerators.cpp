@@ -39,7 +39,8 @@ void Accelerators::add(std::string_view pattern) {
 
 bool Accelerators::matches(std::string_view resource) const {
   for (auto rule = rules_.rbegin(); rule != rules_.rend(); ++rule) {
-    if (resource.starts_with(rule->prefix) &&
+    if (!resource.starts_with(rule->prefix)) continue;
+    if (std::string_view(rule->pattern).substr(rule->prefix.size()) == "*" ||
         fnmatch(rule->pattern.c_str(), std::string(resource).c_str(), 0) == 0) {
       return rule->includes;
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <memory_resource>
 #include <system_error>
 #include <unordered_set>
 
@@ -123,10 +124,9 @@ class DumpReader {
     auto kind =
         insight::GroupKind::of(asText(at(object, "apiVersion")), asText(at(object, "kind")));
     const std::string_view ns = asText(at(object, "metadata", "namespace"));
-    if (kind.kind == api::kPods.kind) podNamespaces_.emplace(ns);
-    if (kind.kind == api::kWorkloads.kind) workloadNamespaces_.emplace(ns);
-    survey_.evidence.complete.insert(kind);
-    inList_.insert(std::move(kind));
+    if (kind.kind == api::kPods.kind) podNamespaces_.insert(std::string(ns));
+    if (kind.kind == api::kWorkloads.kind) workloadNamespaces_.insert(std::string(ns));
+    if (inList_.insert(kind).second) survey_.evidence.complete.insert(std::move(kind));
     if (!ns_.empty() && !ns.empty() && ns != ns_) return;
     // Files can overlap.
     const std::string_view uid = asText(at(object, "metadata", "uid"));
@@ -172,7 +172,8 @@ class DumpReader {
   const std::string& ns_;
   const gpu::Accelerators& accelerators_;
   Survey survey_;
-  std::unordered_set<std::string> seen_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_set<std::pmr::string> seen_{&arena_};
   std::set<std::string> podNamespaces_;
   std::set<std::string> workloadNamespaces_;
   std::set<insight::GroupKind> inList_;

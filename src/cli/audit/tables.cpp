@@ -21,18 +21,24 @@ std::string numberCell(const std::optional<std::int64_t>& number) {
 }
 
 // In the order of the names in the cell beside it.
+std::string countsCell(const insight::Devices& devices, const insight::Devices& names) {
+  std::string text;
+  for (const auto& entry : names) {
+    text.append(text.empty() ? "" : ",")
+        .append(std::to_string(insight::countOf(devices, entry.first)));
+  }
+  return orDash(std::move(text));
+}
+
 std::string countsCell(const std::optional<insight::Devices>& devices,
                        const insight::Devices& names) {
-  if (!devices) return "?";
-  std::vector<std::int64_t> counts;
-  for (const auto& entry : names) counts.push_back(insight::countOf(*devices, entry.first));
-  return orDash(fmt::to_string(fmt::join(counts, ",")));
+  return devices ? countsCell(*devices, names) : "?";
 }
 
 std::string namesCell(const insight::Devices& devices) {
-  std::vector<std::string_view> names;
-  for (const auto& entry : devices) names.emplace_back(entry.first);
-  return orDash(fmt::to_string(fmt::join(names, ",")));
+  std::string text;
+  for (const auto& entry : devices) text.append(text.empty() ? "" : ",").append(entry.first);
+  return orDash(std::move(text));
 }
 
 class Screen {
@@ -188,12 +194,16 @@ class Screen {
       ++hidden_;
       return false;
     }
-    rows_.push_back(withNamespace_ ? Row{key.ns, key.name} : Row{key.name});
+    Row& row = rows_.emplace_back();
+    row.reserve(rows_.front().size());
+    if (withNamespace_) row.push_back(key.ns);
+    row.push_back(key.name);
     return true;
   }
 
-  void extend(bool wanted, std::initializer_list<std::string> cells) {
-    if (wanted) rows_.back().insert(rows_.back().end(), cells);
+  template <std::size_t N>
+  void extend(bool wanted, std::string (&&cells)[N]) {
+    if (wanted) std::ranges::move(cells, std::back_inserter(rows_.back()));
   }
 
   void end(const char* title, const char* flag) {

@@ -16,10 +16,11 @@ class Linker {
  public:
   explicit Linker(const Evidence& evidence) : evidence_(evidence) {
     links_.pods.resize(evidence.workloads.size());
-    byName_.reserve(evidence.workloads.size());
+    const bool anyPods = !evidence.pods.empty();
+    if (anyPods) byName_.reserve(evidence.workloads.size());
     for (std::size_t index = 0; index < evidence.workloads.size(); ++index) {
       const WorkloadRecord& workload = evidence.workloads[index];
-      byName_[workload.key] = index;
+      if (anyPods) byName_[workload.key] = index;
       // Its pods have passed to the next slice, whatever has become of that one.
       if (workload.reason == "WorkloadSliceReplaced") continue;
       if (!workload.slice.empty() && workload.holdsQuota()) {
@@ -27,6 +28,7 @@ class Linker {
             bySlice_.try_emplace(Key{workload.key.ns, workload.slice}, index).first->second;
         if (rankOfSlice(workload) < rankOfSlice(evidence.workloads[current])) current = index;
       }
+      if (!anyPods) continue;
       for (const api::OwnerReference& owner : workload.owners)
         byOwner_.emplace(owner.uid.text, index);
       if (!workload.formerOwner.empty()) byOwner_.emplace(workload.formerOwner.text, index);

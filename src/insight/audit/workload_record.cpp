@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "api/well_known.h"
+#include "fit/requests.h"
 #include "lifecycle/state.h"
 
 namespace muster::insight {
@@ -55,6 +57,17 @@ void reserveDevices(WorkloadRecord& record, const api::PodSetAssignment& assignm
   }
 }
 
+// Few shapes recur in many Workloads.
+const ResourceList& requestsOfShape(const std::shared_ptr<const api::PodShape>& shape) {
+  constexpr std::size_t kMostRemembered = 1000;
+  thread_local std::unordered_map<std::shared_ptr<const api::PodShape>, ResourceList> known;
+  if (known.size() >= kMostRemembered) known.clear();
+  const auto [entry, added] = known.try_emplace(shape);
+  std::string ignored;
+  if (added) entry->second = fit::podRequests(*shape, {}, ignored);
+  return entry->second;
+}
+
 void countPodSet(WorkloadRecord& record, const api::PodSet& podSet,
                  const api::WorkloadStatus& status, const gpu::Accelerators& accelerators) {
   const api::PodShape& pod = *podSet.podTemplate.shape;
@@ -66,7 +79,7 @@ void countPodSet(WorkloadRecord& record, const api::PodSet& podSet,
                                : nullptr;
   const std::int64_t admitted = assignment ? assignment->count.value_or(podSet.count) : 0;
 
-  Devices own = devicesOf(pod, accelerators);
+  Devices own = devicesIn(requestsOfShape(podSet.podTemplate.shape), accelerators);
   Devices perPod;
   if (assignment != nullptr) {
     perPod = shareOfOnePod(assignment->resourceUsage, admitted, pod, accelerators);
