@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <memory_resource>
 #include <system_error>
 #include <unordered_set>
 
@@ -34,14 +35,15 @@ class DumpFile {
   }
 
  private:
-  std::string_view nextChunk() {
-    const std::size_t size = std::fread(buffer_.data(), 1, buffer_.size(), file_.get());
+  // By default few enough bytes to be in the CPU's cache still when they are parsed.
+  std::string_view nextChunk(std::size_t most = std::size_t{64} << 10) {
+    const std::size_t size = std::fread(buffer_.data(), 1, most, file_.get());
     if (std::ferror(file_.get()) != 0) failure_ = errno;
     return {buffer_.data(), size};
   }
 
   Result<> parse(const ObjectSink& sink) {
-    std::string_view first = nextChunk();
+    std::string_view first = nextChunk(buffer_.size());
     if (first.size() < buffer_.size()) return readWhole(first, sink);
     if (first.starts_with("\xFF\xFE") || first.starts_with("\xFE\xFF"))
       return parseUtf16(first, sink);
@@ -89,7 +91,8 @@ class DumpReader {
       endList(path, head, count);
     };
     DumpFile file(path);
-    if (auto parsed = file.read({object, listEnded}); !parsed) return parsed;
+    if (auto parsed = file.read({object, listEnded, insight::Evidence::ignores}); !parsed)
+      return parsed;
     if (!any) return Error{"it is empty; did the command that wrote it fail?"};
     inList_.clear();
     if (const auto time = file.written())
@@ -121,10 +124,9 @@ class DumpReader {
     auto kind =
         insight::GroupKind::of(asText(at(object, "apiVersion")), asText(at(object, "kind")));
     const std::string_view ns = asText(at(object, "metadata", "namespace"));
-    if (kind.kind == api::kPods.kind) podNamespaces_.emplace(ns);
-    if (kind.kind == api::kWorkloads.kind) workloadNamespaces_.emplace(ns);
-    survey_.evidence.complete.insert(kind);
-    inList_.insert(std::move(kind));
+    if (kind.kind == api::kPods.kind) podNamespaces_.insert(std::string(ns));
+    if (kind.kind == api::kWorkloads.kind) workloadNamespaces_.insert(std::string(ns));
+    if (inList_.insert(kind).second) survey_.evidence.complete.insert(std::move(kind));
     if (!ns_.empty() && !ns.empty() && ns != ns_) return;
     // Files can overlap.
     const std::string_view uid = asText(at(object, "metadata", "uid"));
@@ -170,7 +172,8 @@ class DumpReader {
   const std::string& ns_;
   const gpu::Accelerators& accelerators_;
   Survey survey_;
-  std::unordered_set<std::string> seen_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_set<std::pmr::string> seen_{&arena_};
   std::set<std::string> podNamespaces_;
   std::set<std::string> workloadNamespaces_;
   std::set<insight::GroupKind> inList_;
