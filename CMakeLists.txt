@@ -29,7 +29,7 @@ muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_
                               muster_capacity muster_insight muster_prometheus
                               muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers muster_rules)
-muster_layer(install USES muster_jobs muster_kube)
+muster_layer(install USES muster_jobs muster_kube ZLIB::ZLIB)
 muster_layer(sandbox USES muster_install muster_promql)
 muster_layer(cli USES muster_endpoints muster_install muster_sandbox)
 

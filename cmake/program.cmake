@@ -9,6 +9,8 @@ add_custom_command(TARGET muster POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -E create_symlink muster kubectl-muster)
 install(TARGETS muster)
 install(FILES ${PROJECT_BINARY_DIR}/kubectl-muster TYPE BIN)
+install(DIRECTORY examples docs DESTINATION share/muster)
+install(FILES LICENSE DESTINATION share/doc/muster RENAME copyright)
 
 # The sandbox and ./dev install the same versions into the same cache folder.
 foreach(environment control_plane prometheus)

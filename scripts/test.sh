@@ -23,8 +23,9 @@ test_layers() {
 }
 
 test_cluster() {
-  need_packages "${pytest_packages[@]}"
+  need_packages "${pytest_packages[@]}" "${packaging_packages[@]}"
   need_control_plane
+  need_helm
   need_muster
   "$python" -m pytest tests/cluster --numprocesses=2 --dist=loadfile "$@"
 }

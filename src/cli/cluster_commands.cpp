@@ -7,24 +7,13 @@
 
 #include "cli/inputs.h"
 #include "cli/replica.h"
+#include "cli/shadow/shadow.h"
+#include "install/adopted_config.h"
 #include "install/config_edit.h"
 #include "net/log.h"
 
 namespace muster::cli {
 namespace {
-
-Outcome withSession(const kube::AccessOptions& options,
-                    const std::function<Result<>(kube::Session&)>& work) {
-  auto access = kube::loadClusterAccess(options);
-  if (!access) return badInput(access.error());
-  kube::Session session(*std::move(access));
-  const auto reachable = checkReachable(session);
-  return outcomeOf(reachable ? work(session) : reachable);
-}
-
-void printProgress(std::string_view line) {
-  fmt::print(stderr, "{}\n", line);
-}
 
 Result<> checkInstalled(const kube::ClusterAccess& access, const api::Config& config) {
   kube::Session session(access);
@@ -45,6 +34,25 @@ void allowManyConnections() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+Outcome shadowCommand(const ClusterArguments& arguments) {
+  const auto patience = parseDuration(arguments.patience);
+  if (!patience || *patience < std::chrono::seconds(1) || *patience > std::chrono::days(1)) {
+    return badInput({"--patience takes a duration from 1s to 24h, such as 30s"});
+  }
+  const auto file = readConfig(arguments.configFile);
+  if (!file) return badInput(file.error());
+  return withSession(arguments.access, [&](kube::Session& session) -> Result<> {
+    install::Installer installer(session, printProgress);
+    const auto options =
+        install::withAdoptedConfig(installer, {.config = file->config, .configText = file->text});
+    if (!options) return Error{options.error().message + "; or give Kueue's file with --config"};
+    if (!options->adoptedFrom.empty()) log::info("using the ConfigMap {}", options->adoptedFrom);
+    for (const std::string& line : options->config.unsupported) log::warning("{}", line);
+    return shadow::runShadow(session.access(), options->config,
+                             {*patience, arguments.output == "json"});
+  });
+}
+
 log::Level logLevelNamed(std::string_view name) {
   if (name == "debug") return log::Level::Debug;
   if (name == "warning") return log::Level::Warning;
@@ -52,6 +60,19 @@ log::Level logLevelNamed(std::string_view name) {
 }
 
 }  // namespace
+
+Outcome withSession(const kube::AccessOptions& options,
+                    const std::function<Result<>(kube::Session&)>& work) {
+  auto access = kube::loadClusterAccess(options);
+  if (!access) return badInput(access.error());
+  kube::Session session(*std::move(access));
+  const auto reachable = checkReachable(session);
+  return outcomeOf(reachable ? work(session) : reachable);
+}
+
+void printProgress(std::string_view line) {
+  fmt::print(stderr, "{}\n", line);
+}
 
 Result<> checkReachable(kube::Session& session) {
   const kube::Reply reply = session.get("/api", std::chrono::seconds(15));
@@ -66,6 +87,9 @@ Outcome installCommand(const ClusterArguments& arguments) {
   install::Options options{
       .config = file->config, .configText = file->text, .image = arguments.image};
   options.replaceApiServices = arguments.replaceApiServices;
+  options.managerStopped = arguments.managerStopped;
+  if (arguments.helmHook == "before") options.helmHook = install::HelmHook::Before;
+  if (arguments.helmHook == "after") options.helmHook = install::HelmHook::After;
   if (!file->rulesPath.empty()) {
     const auto text =
         install::withSetting(file->text, "metricsApi", "rulesFile", install::kRulesFile, true);
@@ -99,6 +123,7 @@ Outcome uninstallCommand(const ClusterArguments& arguments) {
 
 Outcome runCommand(const ClusterArguments& arguments) {
   log::setLevel(logLevelNamed(arguments.logLevel));
+  if (arguments.shadow) return shadowCommand(arguments);
   allowManyConnections();
   const auto access = kube::loadClusterAccess(arguments.access);
   const bool inPod = access && access->context.empty();

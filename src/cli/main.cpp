@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "cli/adopt/adopt.h"
 #include "cli/audit/commands.h"
 #include "cli/cluster_commands.h"
 #include "cli/doctor/doctor.h"
@@ -26,6 +27,7 @@ class CommandLine {
     defineUninstall();
     defineRun();
     defineDoctor();
+    defineAdopt();
     defineAudit();
     defineReclaim();
     defineSandbox();
@@ -90,7 +92,7 @@ class CommandLine {
   }
 
   void defineInstall() {
-    CLI::App& command = addForCluster("install", "Install or upgrade muster", installCommand);
+    CLI::App& command = addForCluster("install", "Install or upgrade muster, or take over from Kueue", installCommand);
     addConfig(command, cluster_.configFile);
     auto* image = command.add_option("--image", cluster_.image, "The Deployment's image")
                       ->capture_default_str();
@@ -101,6 +103,11 @@ class CommandLine {
         ->excludes(image);
     command.add_flag("--replace-api-services", cluster_.replaceApiServices,
                      "Take the metrics APIs from the server that has them");
+    command.add_flag("--manager-stopped", cluster_.managerStopped,
+                     "The operator or extension that installed Kueue no longer puts it back");
+    command.add_option("--helm-hook", cluster_.helmHook)
+        ->check(CLI::IsMember({"before", "after"}))
+        ->group("");
     command.add_flag("--dry-run", cluster_.dryRun, "Only print the manifests");
   }
 
@@ -110,6 +117,7 @@ class CommandLine {
     command.add_flag("--release", options.release, "Start the jobs that wait");
     command.add_flag("--handover", options.handover, "Leave the jobs that wait for Kueue");
     command.add_flag("--purge", options.purge, "Also delete the CRDs and their objects");
+    command.add_flag("--helm-hook", options.helmHook)->group("");
   }
 
   void defineRun() {
@@ -122,10 +130,39 @@ class CommandLine {
     command.add_option("--log-level", cluster_.logLevel, "The least severe lines to log")
         ->check(CLI::IsMember({"debug", "info", "warning", "error"}))
         ->capture_default_str();
+    auto* shadow = command
+                       .add_flag("--shadow", cluster_.shadow,
+                                 "Only read, beside a live Kueue, and print where the two differ")
+                       ->excludes("--listen");
+    command
+        .add_option("--patience", cluster_.patience,
+                    "How long Kueue may take over a decision before it counts as a difference")
+        ->type_name("DURATION")
+        ->capture_default_str()
+        ->needs(shadow);
+    command.add_option("-o,--output", cluster_.output, "Output format of the differences")
+        ->check(CLI::IsMember({"table", "json"}))
+        ->needs(shadow);
+  }
+
+  void defineAdopt() {
+    CLI::App& command = add(root_, "adopt", "Bring running jobs and pods under quota, in place",
+                            [this] { return adoptCommand(adopt_); });
+    addAccess(command, adopt_.access);
+    command.add_option("names", adopt_.names, "As KIND/NAME (default: all)");
+    command.add_option("-n,--namespace", adopt_.ns, "As for kubectl")->type_name("NAME");
+    command.add_flag("-A,--all-namespaces", adopt_.allNamespaces, "As for kubectl");
+    command.add_option("-l,--selector", adopt_.selector, "As for kubectl");
+    command.add_option("--queue", adopt_.queue, "The LocalQueue to join, in each namespace")
+        ->type_name("NAME")
+        ->capture_default_str();
+    command.add_flag("--over-quota", adopt_.overQuota, "Also charge what does not fit");
+    command.add_flag("--yes", adopt_.yes, "Carry out the plan, which is otherwise only shown");
+    addOutput(command, adopt_.output);
   }
 
   void defineDoctor() {
-    CLI::App& command = add(root_, "doctor", "Find the broken link between the GPUs and each HPA",
+    CLI::App& command = add(root_, "doctor", "Check the installation, each HPA, or a switch from Kueue",
                             [this] { return doctorCommand(doctor_); });
     command.add_option("--kubeconfig", doctor_.access.kubeconfig, "As for kubectl")
         ->type_name("FILE");
@@ -135,6 +172,10 @@ class CommandLine {
         .add_option("--prometheus-url", doctor_.prometheusUrl,
                     "Where Prometheus is, seen from here")
         ->type_name("URL");
+    command
+        .add_option("--config", doctor_.configFile,
+                    "Show what this configuration would stop or not support")
+        ->type_name("FILE");
     addOutput(command, doctor_.output);
   }
 
@@ -281,6 +322,7 @@ class CommandLine {
   std::map<const CLI::App*, std::function<Outcome()>> actions_;
   ClusterArguments cluster_;
   DoctorArguments doctor_;
+  AdoptArguments adopt_;
   AuditArguments audit_;
   SandboxArguments sandbox_;
   std::string versionOutput_ = "table";

@@ -8,6 +8,7 @@
 #include "jobs/naming.h"
 #include "jobs/registry.h"
 #include "jobs/slices.h"
+#include "lifecycle/state.h"
 
 namespace muster::controllers {
 namespace {
@@ -38,7 +39,8 @@ JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs:
             },
             {.optional = kind.resource() != api::kJobs}),
       byPrebuiltWorkload(cache.addIndex([](const jobs::Job& job) {
-        return workloadTerm(job.metadata, jobs::prebuiltWorkloadName(job.metadata));
+        return workloadTerm(job.metadata,
+ jobs::claimsWorkload(job.metadata) ? jobs::workloadKeyOf(job).name : "");
       })) {
   const auto specOf = [](const Json& object) {
     return Json(at(object, "spec"), boost::json::storage_ptr());
@@ -152,6 +154,12 @@ JobPtr Cluster::claimantOf(const Key& workload) const {
     }
   }
   return nullptr;
+}
+
+WorkloadPtr Cluster::admittedUnclaimed(const Key& workload) const {
+  WorkloadPtr found = workloads.find(workload);
+  return found && found->metadata.controller() == nullptr && lifecycle::mayRun(*found) ? found
+                                                                                        : nullptr;
 }
 
 LivePods Cluster::livePods(const Key& workload, const Uid& job, Time now) const {

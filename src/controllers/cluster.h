@@ -104,8 +104,10 @@ struct Cluster {
   // The Workload that the job owns, or null.
   WorkloadPtr workloadOf(const jobs::Job& job) const;
   std::vector<WorkloadPtr> workloadsOwnedBy(const Uid& owner) const;
-  // A managed job that names this Workload as prebuilt, or null.
+  // A managed job that claims this Workload, as prebuilt or by adoption, or null.
   JobPtr claimantOf(const Key& workload) const;
+  // Null unless it is admitted and has no controller yet, as `muster adopt` leaves it.
+  WorkloadPtr admittedUnclaimed(const Key& workload) const;
   // The pods that were started under the Workload or that the job controls.
   LivePods livePods(const Key& workload, const Uid& job, Time now) const;
 

@@ -89,6 +89,12 @@ class ControlPlane::Impl {
     });
   }
 
+  void mirror() {
+    context_.mirrors = true;
+    setWriteDeadline(Instant());
+    lead();
+  }
+
   void drain(std::function<void()> done) {
     draining_ = true;
     if (!autoscaler_) return writer.drain(std::move(done));
@@ -163,6 +169,7 @@ class ControlPlane::Impl {
   }
 
   engine::Decisions schedule() {
+    if (context_.mirrors) return {};
     const Time now = scheduler.now();
     const bool due = lookAgain_ && *lookAgain_ <= now;
     if (!engine.hasWork() && !due) return {};
@@ -227,6 +234,10 @@ bool ControlPlane::synced() const {
 
 void ControlPlane::lead() {
   impl_->lead();
+}
+
+void ControlPlane::mirror() {
+  impl_->mirror();
 }
 
 bool ControlPlane::leading() const {

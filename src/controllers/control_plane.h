@@ -43,6 +43,8 @@ class ControlPlane {
   bool synced() const;
   // Reads the current state of every kind, then starts to decide and write. There is no way back.
   void lead();
+  // Like lead(), but it only keeps the engine equal to what is stored, and never decides or writes.
+  void mirror();
   // Whether lead() has finished reading.
   bool leading() const;
   // No write leaves at or after this moment. There is no deadline until one is set.

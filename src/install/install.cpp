@@ -4,24 +4,24 @@
 
 #include <algorithm>
 
+#include "install/adopted_config.h"
 #include "install/installer.h"
 #include "install/keys.h"
 #include "install/objects.h"
 #include "install/shared_kinds.h"
+#include "install/take_over.h"
 
 namespace muster::install {
 namespace {
 
-// Its webhooks would call muster, through the Service that both use, at paths that only it serves.
-Result<> refuseBesideKueue(Installer& installer) {
-  const auto found =
-      installer.get(kWebhookConfigurations, {"", "kueue-mutating-webhook-configuration"});
-  if (!found) return found.error();
-  if (found->is_null()) return {};
-  return Error{
-      "Kueue is installed, and only one of the two can own the queues. Delete its Deployment, its "
-      "Services, its APIServices and its two webhook configurations, keep its CRDs, and run this "
-      "again"};
+// Each would undo what the other had set.
+Result<> refuseOverHelm(Installer& installer) {
+  const auto installed = installedConfigMap(installer);
+  if (!installed) return installed.error();
+  const Key release = releaseOf(*installed);
+  if (release.name.empty()) return {};
+  return Error{fmt::format("muster is installed as the Helm release {}; use `helm upgrade`",
+                           release.text())};
 }
 
 // Its CRDs would go on calling for conversions that are no longer served.
@@ -97,16 +97,8 @@ Result<> awaitKinds(Installer& installer, const std::vector<Manifest>& installed
   return {};
 }
 
-}  // namespace
-
-Result<> install(kube::Session& session, const Options& options, const Progress& progress) {
-  Installer installer(session, progress);
-  const bool standalone = options.config.settings.metricsApi.standalone;
-  auto allowed = standalone ? refuseToDropQueueing(installer) : refuseBesideKueue(installer);
-  if (!allowed) return allowed;
-
-  std::vector<Manifest> wanted = manifests(options);
-  if (auto claimed = claimMetricsApis(installer, options, wanted); !claimed) return claimed;
+Result<> applyManifests(Installer& installer, const Options& options,
+                        std::vector<Manifest>& wanted) {
   std::string bundle;
   for (Manifest& manifest : wanted) {
     if (!bundle.empty()) setCaBundle(manifest.object, bundle);
@@ -116,6 +108,48 @@ Result<> install(kube::Session& session, const Options& options, const Progress&
     if (!ensured) return ensured.error();
     bundle = *std::move(ensured);
   }
+  return {};
+}
+
+void reportAdoptedConfig(const Installer& installer, const Options& options) {
+  if (options.adoptedFrom.empty()) return;
+  installer.report("using the Configuration adopted from the ConfigMap " + options.adoptedFrom);
+  for (const std::string& line : options.config.unsupported) installer.report("Warning: " + line);
+  if (!options.advertise) return;
+  installer.report(fmt::format(
+      "give `muster run` the same: kubectl -n {} get configmap {} -o jsonpath='{{.data.config\\.yaml}}'",
+      options.config.ns, kName));
+}
+
+Result<> runHelmHook(Installer& installer, const Options& options) {
+  const auto kueue = findKueue(installer);
+  if (!kueue) return kueue.error();
+  if (options.helmHook == HelmHook::After) return retireKueue(installer, *kueue);
+  if (auto allowed = checkTakeOver(installer, *kueue, options); !allowed) return allowed;
+  return prepareTakeOver(installer, *kueue, options, manifests(options));
+}
+
+}  // namespace
+
+Result<> install(kube::Session& session, const Options& given, const Progress& progress) {
+  Installer installer(session, progress);
+  if (given.helmHook != HelmHook::None) return runHelmHook(installer, given);
+  if (auto allowed = refuseOverHelm(installer); !allowed) return allowed;
+  const auto adopted = withAdoptedConfig(installer, given);
+  if (!adopted) return adopted.error();
+  const Options& options = *adopted;
+  const bool standalone = options.config.settings.metricsApi.standalone;
+  const auto kueue = standalone ? Kueue() : findKueue(installer);
+  if (!kueue) return kueue.error();
+
+  std::vector<Manifest> wanted = manifests(options);
+  auto done = standalone ? refuseToDropQueueing(installer) : checkTakeOver(installer, *kueue, options);
+  if (done) done = claimMetricsApis(installer, options, wanted);
+  if (done) done = prepareTakeOver(installer, *kueue, options, wanted);
+  if (done) done = applyManifests(installer, options, wanted);
+  if (done) done = retireKueue(installer, *kueue);
+  if (!done) return done;
+  reportAdoptedConfig(installer, options);
 
   // What an earlier install made under other options. The Secret may have passed to someone else.
   wanted.push_back(emptySecret(options.config));

@@ -12,6 +12,7 @@ namespace muster::install {
 using Progress = std::function<void(std::string_view)>;
 
 // Safe to repeat. Returns once the kinds can be used; it does not wait for the Deployment's pods.
+// It takes over from a Kueue that is stopped.
 Result<> install(kube::Session& session, const Options& options, const Progress& progress);
 
 struct UninstallOptions {
@@ -21,6 +22,8 @@ struct UninstallOptions {
   bool handover = false;
   // Also delete the CRDs and their objects.
   bool purge = false;
+  // Helm deletes the rest afterwards, so it needs no right to Secrets.
+  bool helmHook = false;
 };
 
 // Fails if the options contradict each other, which is wrong usage.

@@ -16,10 +16,13 @@ class Installer {
 
   void report(std::string_view line) const { progress_(line); }
 
+  // `action` completes "cannot". Null if the object is not found.
+  Result<Json> send(const char* action, const kube::Request& request);
   // Null if there is none.
   Result<Json> get(const api::Resource& resource, const Key& key);
   // Empty if the cluster lacks the kind.
-  Result<std::vector<Json>> list(const api::Resource& resource, std::string labelSelector = {});
+  Result<std::vector<Json>> list(const api::Resource& resource, std::string labelSelector = {},
+ std::string ns = {});
   Result<> apply(const Manifest& manifest);
   // These two succeed if the object is gone.
   Result<> patch(const api::Resource& resource, const Key& key, const Json& body);
@@ -34,8 +37,6 @@ class Installer {
                            const std::vector<Manifest>& kept = {});
 
  private:
-  Result<Json> send(const char* action, const kube::Request& request);
-
   kube::Session& session_;
   Progress progress_;
 };

@@ -27,6 +27,9 @@ struct Address {
 // HOST:PORT, where the host is a DNS name or an IPv4 address.
 Result<Address> parseAdvertisedAddress(std::string_view text);
 
+// Helm applies the manifests itself, and has muster do only what goes before or after.
+enum class HelmHook { None, Before, After };
+
 struct Options {
   api::Config config = api::defaultConfig();
   // The file that `config` came from, if any. It goes into the ConfigMap.
@@ -38,6 +41,11 @@ struct Options {
   std::optional<std::string> rulesText;
   // Takes the metrics APIs from another server, such as metrics-server or KEDA.
   bool replaceApiServices = false;
+  // Whatever would put Kueue back has been stopped.
+  bool managerStopped = false;
+  HelmHook helmHook = HelmHook::None;
+  // Kueue's ConfigMap, if the Configuration came from it.
+  std::string adoptedFrom;
 };
 
 struct Manifest {

@@ -15,6 +15,9 @@ inline constexpr const char* kNameLabel = "app.kubernetes.io/name";
 inline constexpr const char* kName = "muster";
 // Other people's objects may bear the name too, and must never be taken for installed ones.
 inline constexpr const char* kInstalledLabel = "muster.dev/installed";
+// On what belongs to the chart's separate Deployment for the metrics APIs.
+inline constexpr const char* kPartLabel = "muster.dev/part";
+inline constexpr const char* kManagedByLabel = "app.kubernetes.io/managed-by";
 inline constexpr const char* kInstallManager = "muster-install";
 inline constexpr const char* kKeeperManager = "muster-keeper";
 inline constexpr const char* kConfigFile = "config.yaml";
@@ -36,6 +39,9 @@ inline const api::Resource kServices{"", "v1", "Service", "services", true};
 inline const api::Resource kWebhookConfigurations{"admissionregistration.k8s.io", "v1",
                                                   "MutatingWebhookConfiguration",
                                                   "mutatingwebhookconfigurations"};
+inline const api::Resource kValidatingConfigurations{"admissionregistration.k8s.io", "v1",
+                                                     "ValidatingWebhookConfiguration",
+                                                     "validatingwebhookconfigurations"};
 
 // An object with its name and muster's label, and the members of `body`.
 Manifest makeManifest(const api::Resource& resource, const Key& key, Json body = JsonObject());

@@ -1,4 +1,5 @@
 #include "base/encoding.h"
+#include "install/adopted_config.h"
 #include "install/objects.h"
 
 // The Deployment, and the way to it.
@@ -150,8 +151,12 @@ std::vector<Manifest> serverManifests(const Options& options) {
   Json file;
   ensure(file, "data", kConfigFile) = options.configText;
   if (options.rulesText) ensure(file, "data", kRulesFile) = *options.rulesText;
+  Manifest configMap = makeManifest(api::kConfigMaps, {ns, kName}, std::move(file));
+  if (!options.adoptedFrom.empty()) {
+    ensure(configMap.object, "metadata", "annotations", kAdoptedFrom) = options.adoptedFrom;
+  }
   std::vector<Manifest> all = {
-      makeManifest(api::kConfigMaps, {ns, kName}, std::move(file)),
+      std::move(configMap),
       makeManifest(kServices, {ns, options.config.internalCertManagement.webhookServiceName},
                    serviceBody(options)),
   };

@@ -7,6 +7,7 @@
 #include "api/meta.h"
 #include "api/shared_kinds.h"
 #include "api/well_known.h"
+#include "install/adopted_config.h"
 #include "install/install.h"
 #include "install/installer.h"
 #include "install/objects.h"
@@ -39,7 +40,8 @@ class Uninstall {
     }
     for (const auto step :
          {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
-          &Uninstall::stopConversion, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,
+          &Uninstall::stopConversion, &Uninstall::freeDefinitions, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,
+&Uninstall::shareReclaimablePods,
           &Uninstall::releaseJobs, &Uninstall::liftFinalizers, &Uninstall::purge,
           &Uninstall::purgeSharedKinds, &Uninstall::removeRecords}) {
       if (auto done = (this->*step)(); !done) return done;
@@ -49,21 +51,17 @@ class Uninstall {
 
  private:
   Result<> readConfig() {
-    const auto maps = installer_.list(api::kConfigMaps, kInstalledLabel);
-    if (!maps) return maps.error();
-    installed_ = !maps->empty();
+    const auto map = installedConfigMap(installer_);
+    if (!map) return map.error();
+    installed_ = !map->is_null();
     if (!installed_) return {};
-    const Key key = keyOf(maps->front());
-    // The record says which Lease to take and which jobs to release, so a guess could do harm.
-    if (maps->size() > 1) {
-      return Error{
-          fmt::format("the ConfigMaps {} and {} both have the label {}; remove it from the one "
-                      "that muster does "
-                      "not use, and run this again",
-                      key.text(), keyOf(maps->back()).text(), kInstalledLabel)};
+    if (const Key release = releaseOf(*map); !release.name.empty() && !options_.helmHook) {
+      installer_.report(fmt::format(
+          "Warning: run `helm -n {} uninstall {}` next, before Kueue or anything else takes the "
+          "same names",
+          release.ns, release.name));
     }
-    auto config = api::loadConfig(asText(at(maps->front(), "data", kConfigFile)),
-                                  "the ConfigMap " + key.text(), key.ns);
+    auto config = configIn(*map);
     if (!config) return config.error();
     config_ = *std::move(config);
     return {};
@@ -145,14 +143,54 @@ class Uninstall {
     return {};
   }
 
+  Result<> freeDefinitions() {
+    for (const api::Kind& kind : api::kinds()) {
+      const auto edited = installer_.edit(api::kCustomResourceDefinitions, {"", kind.crdName()},
+                                          [](Json& crd) -> Result<> {
+                                            if (!isForeign(crd)) dropFieldManagers(crd);
+                                            return {};
+                                          });
+      if (!edited) return edited.error();
+    }
+    return {};
+  }
+
   Result<> removeAll() {
     if (auto removed = installer_.removeInstalled(callerResources()); !removed) return removed;
+    // Without its rights, a replica that lingers cannot take the Lease again.
+    if (options_.helmHook) return installer_.removeInstalled({kClusterRoleBindings, kRoleBindings});
     return installer_.removeInstalled(runnerResources());
   }
 
   // API servers learn of the deletion by a watch, and nothing shows when they all have.
   Result<> awaitWebhooksGone() {
     if (installed_) std::this_thread::sleep_for(std::chrono::seconds(1));
+    return {};
+  }
+
+  // Kueue leaves these counts out when it applies an eviction. That would remove them if they were
+  // its admission manager's alone, and its webhook refuses a write in which they fall.
+  Result<> shareReclaimablePods() {
+    if (!options_.handover) return {};
+    const auto workloads = installer_.list(api::kWorkloads);
+    if (!workloads) return workloads.error();
+    for (const Json& workload : *workloads) {
+      const Json& counts = at(workload, "status", "reclaimablePods");
+      if (items(counts).empty()) continue;
+      Json body = JsonObject{{"apiVersion", api::kWorkloads.apiVersion()},
+                             {"kind", api::kWorkloads.kind}};
+      ensure(body, "status", "reclaimablePods") = counts;
+      const Key key = keyOf(workload);
+      const auto shared = installer_.send("hand over", {.verb = kube::Verb::Apply,
+                                                        .resource = api::kWorkloads,
+                                                        .key = key,
+                                                        .subresource = "status",
+                                                        .body = serialize(body),
+                                                        .fieldManager = "kueue-reclaimable-pods"});
+      if (shared) continue;
+      const auto left = installer_.get(api::kWorkloads, key);
+      if (!left || !left->is_null()) return shared.error();
+    }
     return {};
   }
 

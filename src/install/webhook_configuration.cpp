@@ -7,6 +7,7 @@
 #include "api/codec.h"
 #include "api/kinds.h"
 #include "api/well_known.h"
+#include "base/encoding.h"
 #include "install/objects.h"
 #include "jobs/gated/marks.h"
 #include "jobs/registry.h"
@@ -17,6 +18,7 @@ namespace {
 
 constexpr const char* kUnlabelledWebhook = "unlabelled.jobs.muster.dev";
 constexpr const char* kDefaultQueueWebhook = "default-queue.jobs.muster.dev";
+constexpr const char* kSelectorDigest = "muster.dev/default-queue-selector";
 constexpr const char* kOwnWriteCondition = "not-from-muster";
 
 // Most pods of a cluster, which must not each wait for a call.
@@ -217,6 +219,28 @@ Json defaultQueueWebhook(const Json& configuration,
   return {};
 }
 
+// Some clusters, such as AKS, add to every webhook's selector. Taking that out again would start a
+// tug of war, so the stored selector stands for as long as muster wants nothing new of it.
+void keepEditedSelector(Json& configuration, Json& webhook) {
+  const Json& wanted = at(webhook, "namespaceSelector");
+  const std::string digest = sha256Hex(serialize(wanted));
+  Json& recorded = ensure(configuration, "metadata", "annotations", kSelectorDigest);
+  if (asText(recorded) != digest) {
+    recorded = digest;
+    return;
+  }
+  for (const Json& stored : items(at(configuration, "webhooks"))) {
+    const Json& selector = at(stored, "namespaceSelector");
+    if (at(stored, "name") == kDefaultQueueWebhook &&
+        std::ranges::all_of(items(at(wanted, "matchExpressions")), [&](const Json& test) {
+          return std::ranges::count(items(at(selector, "matchExpressions")), test) > 0;
+        })) {
+      ensure(webhook, "namespaceSelector") = selector;
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 Manifest webhookConfiguration(const Options& options) {
@@ -248,8 +272,9 @@ void applyFacts(Json& configuration, const WebhookFacts& facts) {
     }
   }
   if (facts.defaultQueueNamespaces) {
-    replaceNamed(webhooks, kDefaultQueueWebhook,
-                 defaultQueueWebhook(configuration, *facts.defaultQueueNamespaces));
+    Json webhook = defaultQueueWebhook(configuration, *facts.defaultQueueNamespaces);
+    if (!webhook.is_null()) keepEditedSelector(configuration, webhook);
+    replaceNamed(ensure(configuration, "webhooks"), kDefaultQueueWebhook, std::move(webhook));
   }
 }
 

@@ -222,6 +222,11 @@ void reviewJobEdit(const Job& job, const Job& old, Verdict& verdict) {
     }
   }
   if (old.suspended || job.suspended) return;
+  // With no admitted Workload waiting for it, such a job is stopped and queued like any other.
+  if (!old.metadata.labels.contains(api::labels::kQueueName) &&
+      job.metadata.annotations.contains(kAdopted)) {
+    return;
+  }
   for (const char* name : {api::labels::kQueueName, api::labels::kMaxExecTime}) {
     if (changed(name)) refuseLabel(verdict, name, "cannot change while the job runs");
   }

@@ -31,6 +31,10 @@ std::string_view prebuiltWorkloadName(const api::ObjectMeta& metadata) {
   return annotated.empty() ? lookup(metadata.labels, api::labels::kPrebuiltWorkload) : annotated;
 }
 
+bool claimsWorkload(const api::ObjectMeta& metadata) {
+  return metadata.annotations.contains(kAdopted) || !prebuiltWorkloadName(metadata).empty();
+}
+
 Key workloadKeyOf(const Job& job) {
   const std::string_view prebuilt = prebuiltWorkloadName(job.metadata);
   return {job.metadata.key.ns,

@@ -19,6 +19,10 @@ std::string generatedWorkloadName(const api::Resource& kind, std::string_view na
                                   std::string_view extra = {});
 // The name of a Workload that someone made for the job beforehand, or empty.
 std::string_view prebuiltWorkloadName(const api::ObjectMeta& metadata);
+// `muster adopt` puts it on what it brings under quota while that runs.
+inline constexpr const char* kAdopted = "muster.dev/adopted";
+// Whether the job takes the Workload of its key, should that exist with no controller.
+bool claimsWorkload(const api::ObjectMeta& metadata);
 // The prebuilt name, or else the generated one.
 Key workloadKeyOf(const Job& job);
 std::optional<std::int32_t> maximumExecutionTime(const api::ObjectMeta& metadata);

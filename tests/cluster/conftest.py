@@ -77,3 +77,11 @@ def cluster(request, sandboxes):
     except AssertionError:
         sandboxes.discard()
         raise
+
+
+@pytest.fixture
+def bare(tmp_path, sandboxes):
+    """The default namespace of a new cluster that has no muster."""
+    sandboxes.discard()
+    with Sandbox(tmp_path / "sandbox", replicas=0) as sandbox:
+        yield Cluster(sandbox)

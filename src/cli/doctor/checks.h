@@ -1,12 +1,18 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/config.h"
 #include "cli/doctor/doctor.h"
+#include "install/manifests.h"
 #include "kube/session.h"
+
+namespace muster::controllers {
+class ControlPlane;
+}
 
 namespace muster::cli::doctor {
 
@@ -27,6 +33,12 @@ struct Visit {
   // Absent if muster is not installed.
   std::optional<api::Config> config;
   std::vector<Finding> findings;
+  // Where the chart runs the metrics APIs on their own, their configuration.
+  std::optional<api::Config> metricsPart;
+
+  const std::optional<api::Config>& metricsConfig() const {
+    return metricsPart ? metricsPart : config;
+  }
 
   void ok(std::string link, std::string detail) {
     findings.push_back({std::move(link), Finding::State::Ok, std::move(detail)});
@@ -47,8 +59,17 @@ struct Visit {
 // Null if it has none of that type.
 const Json& conditionOf(const Json& object, std::string_view type);
 
-// The installation, its CRDs and its webhooks. It sets `config`.
-void checkInstallation(Visit& visit);
+// The names of objects, by what they have in common.
+using Groups = std::map<std::string, std::vector<std::string>>;
+std::string listOf(const std::vector<std::string>& names);
+
+// The installation, its CRDs and its webhooks. It sets `config`. Before a switch from Kueue, or
+// with a configuration that is only proposed, it also rehearses.
+void checkInstallation(Visit& visit, const std::optional<install::Options>& proposed);
+// Runs the controllers without their writes, to see which running jobs they would stop.
+void rehearse(Visit& visit, const api::Config& config);
+// What is in use and is not supported. `plane` has read the cluster.
+void checkSupport(Visit& visit, const api::Config& config, const controllers::ControlPlane& plane);
 // Prometheus, the exporter and its labels.
 void checkSeries(Visit& visit);
 // The APIServices, and each HPA.

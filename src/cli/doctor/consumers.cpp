@@ -20,7 +20,7 @@ void checkApiService(Visit& visit, const std::string& name) {
   if (reply.code == 404) return visit.broken(link, "it is missing", "run `muster install` again");
   const auto stored = parseJson(reply.body);
   if (!reply.ok() || !stored) return visit.skip(link, kube::describe(reply));
-  if (install::leadsElsewhere(*stored, *visit.config)) {
+  if (install::leadsElsewhere(*stored, *visit.metricsConfig())) {
     return visit.broken(
         link,
         fmt::format("it leads to another server, {}",
@@ -105,8 +105,8 @@ class HpaChecker {
 }  // namespace
 
 void checkConsumers(Visit& visit) {
-  if (visit.config) {
-    const auto groups = api::servedGroups(visit.config->settings.metricsApi);
+  if (visit.metricsConfig()) {
+    const auto groups = api::servedGroups(visit.metricsConfig()->settings.metricsApi);
     if (groups.empty()) visit.skip("APIService", "metricsApi.enabled is not set");
     for (const api::MetricsGroup group : groups) {
       for (const std::string& version : api::versionsOf(group)) {

@@ -1,11 +1,12 @@
 #include "cli/doctor/doctor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "cli/doctor/checks.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 
 namespace muster::cli {
@@ -48,6 +49,10 @@ bool checkApiServer(Visit& visit) {
 
 }  // namespace
 
+std::string listOf(const std::vector<std::string>& names) {
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
 const Json& conditionOf(const Json& object, std::string_view type) {
   static const Json kNone;
   for (const Json& condition : items(at(object, "status", "conditions"))) {
@@ -59,12 +64,16 @@ const Json& conditionOf(const Json& object, std::string_view type) {
 }  // namespace doctor
 
 Outcome doctorCommand(const DoctorArguments& arguments) {
+  const auto file = readConfig(arguments.configFile);
+  if (!file) return badInput(file.error());
+  std::optional<install::Options> proposed;
+  if (!arguments.configFile.empty()) proposed = {.config = file->config, .configText = file->text};
   auto access = kube::loadClusterAccess(arguments.access);
   if (!access) return badInput(access.error());
   kube::Session session(*std::move(access));
   doctor::Visit visit{arguments, session};
   if (doctor::checkApiServer(visit)) {
-    doctor::checkInstallation(visit);
+    doctor::checkInstallation(visit, proposed);
     doctor::checkSeries(visit);
     doctor::checkConsumers(visit);
   }

@@ -11,6 +11,8 @@ struct DoctorArguments {
   kube::AccessOptions access;
   // Empty means all.
   std::string ns;
+  // A configuration to try, in place of the one that the cluster holds.
+  std::string configFile;
   std::string prometheusUrl;
   std::string output = "table";
 };

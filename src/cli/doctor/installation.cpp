@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "api/kinds.h"
+#include "cli/cluster_commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/inputs.h"
+#include "install/adopted_config.h"
 #include "install/objects.h"
 
 namespace muster::cli::doctor {
@@ -10,23 +12,49 @@ namespace {
 
 constexpr const char* kInstallAgain = "run `muster install` with the same --config";
 
-void readInstalledConfig(Visit& visit) {
-  const auto maps = visit.session.list({.verb = kube::Verb::List,
-                                        .resource = api::kConfigMaps,
-                                        .labelSelector = install::kInstalledLabel});
-  if (!maps) return visit.skip("Installation", maps.error().message);
-  if (maps->empty())
-    return visit.broken("Installation", "muster is not installed", "run `muster install`");
-  const Key key = install::keyOf(maps->front());
-  const Json& data = at(maps->front(), "data");
-  auto config = api::loadConfig(asText(at(data, install::kConfigFile)),
-                                "the ConfigMap " + key.text(), key.ns);
-  if (!config) return visit.broken("Installation", config.error().message, kInstallAgain);
+Result<api::Config> configWithRules(const Json& configMap) {
+  auto config = install::configIn(configMap);
+  if (!config) return config;
   ConfigFile file{.config = *std::move(config)};
-  const auto taken = takeRules(file, asText(at(data, install::kRulesFile)), install::kRulesFile);
-  if (!taken) return visit.broken("Installation", taken.error().message, kInstallAgain);
-  visit.config = std::move(file.config);
-  visit.ok("Installation", "in the namespace " + key.ns);
+  const auto taken =
+      takeRules(file, asText(at(configMap, "data", install::kRulesFile)), install::kRulesFile);
+  if (!taken) return taken.error();
+  return std::move(file.config);
+}
+
+void readInstalledConfig(Visit& visit, install::Installer& installer, const Json& configMap) {
+  auto config = configWithRules(configMap);
+  if (!config) return visit.broken("Installation", config.error().message, kInstallAgain);
+  visit.config = *std::move(config);
+  const std::string ns = install::keyOf(configMap).ns;
+  visit.ok("Installation", "in the namespace " + ns);
+  const auto parts = installer.list(api::kConfigMaps, install::kPartLabel, ns);
+  if (!parts || parts->empty()) return;
+  if (auto part = configWithRules(parts->front())) visit.metricsPart = *std::move(part);
+}
+
+std::vector<std::string> namesOf(const std::vector<install::Manifest>& objects) {
+  std::vector<std::string> names;
+  names.reserve(objects.size());
+  for (const install::Manifest& each : objects) names.push_back(install::keyOf(each.object).name);
+  return names;
+}
+
+// Returns whether the CRDs are muster's.
+bool checkForKueue(Visit& visit, const install::Kueue& kueue, const Json& configMap) {
+  const char* remedy =
+      install::releaseOf(configMap).name.empty()
+          ? kInstallAgain
+          : "run `helm upgrade` with --reuse-values --take-ownership --set takeOver.enabled=true";
+  if (kueue.installed()) {
+    visit.broken("Kueue", "its Deployment or its webhooks are installed beside muster", remedy);
+  }
+  if (kueue.definitions.empty()) return true;
+  visit.broken("CRDs",
+               "others, such as Kueue's, were applied over muster's: " +
+                   listOf(namesOf(kueue.definitions)),
+               remedy);
+  return false;
 }
 
 void checkKinds(Visit& visit) {
@@ -73,11 +101,29 @@ void checkWebhooks(Visit& visit) {
 
 }  // namespace
 
-void checkInstallation(Visit& visit) {
-  readInstalledConfig(visit);
-  if (!visit.config || visit.config->settings.metricsApi.standalone) return;
-  checkKinds(visit);
-  checkWebhooks(visit);
+void checkInstallation(Visit& visit, const std::optional<install::Options>& proposed) {
+  install::Installer installer(visit.session, printProgress);
+  const auto configMap = install::installedConfigMap(installer);
+  if (!configMap) return visit.skip("Installation", configMap.error().message);
+  const auto kueue = install::findKueue(installer);
+  const bool beforeSwitch = configMap->is_null() && kueue && kueue->leftTraces();
+  if (beforeSwitch) {
+    visit.ok("Installation", "Kueue has the queues; the next links say what a switch would change");
+  } else if (configMap->is_null()) {
+    return visit.broken("Installation", "muster is not installed", "run `muster install`");
+  } else {
+    readInstalledConfig(visit, installer, *configMap);
+    if (!visit.config || visit.config->settings.metricsApi.standalone) return;
+    if (!kueue || checkForKueue(visit, *kueue, *configMap)) checkKinds(visit);
+    checkWebhooks(visit);
+    if (!proposed) return;
+  }
+  const auto options = install::withAdoptedConfig(installer, proposed.value_or(install::Options()));
+  if (!options) return visit.broken("Configuration", options.error().message, "");
+  if (!options->adoptedFrom.empty()) {
+    visit.ok("Configuration", "from the ConfigMap " + options->adoptedFrom);
+  }
+  rehearse(visit, options->config);
 }
 
 }  // namespace muster::cli::doctor

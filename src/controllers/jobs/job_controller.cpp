@@ -57,7 +57,13 @@ void JobController::subscribe() {
                           [this](const jobs::Job& job) { queue_.add(job.metadata.key); });
   });
   cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr&) {
-    if (before) revisitOwnerOf(*before);
+    if (!before) return;
+    revisitOwnerOf(*before);
+    if (before->metadata.controller() != nullptr) return;
+    for (const JobPtr& job :
+         kind_.cache.byIndex(kind_.byPrebuiltWorkload, before->metadata.key.text())) {
+      queue_.add(job->metadata.key);
+    }
   });
   const auto retry = [this](const auto&, const auto&) { creator_.retryBlocked(); };
   cluster.priorityClasses.onChange(retry);
@@ -118,6 +124,10 @@ bool JobController::isCleared(const jobs::Job& job, const api::Workload* workloa
 
 bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload) const {
   if (job.stopping && job.suspended) return true;
+  if (workload == nullptr && job.metadata.annotations.contains(jobs::kAdopted) &&
+      context_.cluster.admittedUnclaimed(jobs::workloadKeyOf(job))) {
+    return false;
+  }
   if (workload == nullptr)
     return !job.suspended || jobs::isPlaced(job, jobs::workloadKeyOf(job).name);
   if (lifecycle::mayRun(*workload)) return false;

@@ -99,7 +99,9 @@ std::shared_ptr<const api::Workload> GatedPods::currentWorkload(
   const std::string name = group.workloadName();
   const auto found = std::ranges::find_if(
       all, [&](const WorkloadPtr& each) { return each->metadata.key.name == name; });
-  return found == all.end() ? nullptr : *found;
+  if (found != all.end()) return *found;
+  return group.id.source == Source::Pod ? cluster_.admittedUnclaimed({group.id.key.ns, name})
+                                        : nullptr;
 }
 
 std::vector<WorkloadPtr> GatedPods::workloadsOf(const GroupId& id) const {

@@ -21,6 +21,8 @@ struct Context {
   kube::EventRecorder& events;
   // Asks for a pass over the keys that wait.
   std::function<void()> wake;
+  // Another controller decides, and whatever it has admitted stands.
+  bool mirrors = false;
 };
 
 }  // namespace muster::controllers

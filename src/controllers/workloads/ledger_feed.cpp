@@ -234,8 +234,12 @@ bool LedgerFeed::isAdmissible(const api::Workload& workload, const Claim& claim,
 }
 
 engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
-  const Cluster& cluster = context_.cluster;
-  engine::RequestContext rules{.config = context_.config};
+  return demandIn(context_.cluster, context_.config, workload);
+}
+
+engine::Demand demandIn(const Cluster& cluster, const api::Config& config,
+                        const api::Workload& workload) {
+  engine::RequestContext rules{.config = config};
   rules.runtimeClass = [&](const std::string& name) {
     return cluster.runtimeClasses.find({"", name});
   };
@@ -297,7 +301,7 @@ void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surround
     return;
   }
   if (!claim.withdraw.empty() || around.owner == Surroundings::Owner::Unseen) return;
-  if (around.isUnstarted()) claim.withdraw = objectionToStart(workload);
+  if (around.isUnstarted() && !context_.mirrors) claim.withdraw = objectionToStart(workload);
   if (claim.withdraw.empty()) {
     runs_.cleared.insert(claim.uid);
   } else {

@@ -6,6 +6,10 @@
 
 namespace muster::controllers {
 
+// What the Workload costs under the cluster's limit ranges, runtime classes and devices.
+engine::Demand demandIn(const Cluster& cluster, const api::Config& config,
+                        const api::Workload& workload);
+
 // Keeps the engine's picture of each Workload equal to what is stored, plus the decisions that are
 // on their way to being stored.
 class LedgerFeed {

@@ -117,7 +117,7 @@ void WorkloadController::subscribeToJobs(JobKind& kind) {
       if (claim != nullptr) claim->ownerGone = !after;
       queue_.add(workload->metadata.key);
     }
-    if (!jobs::prebuiltWorkloadName(job.metadata).empty()) queue_.add(jobs::workloadKeyOf(job));
+    if (jobs::claimsWorkload(job.metadata)) queue_.add(jobs::workloadKeyOf(job));
   });
 }
 
