@@ -136,7 +136,9 @@ FEATURES = {
     "onlyLabelledJobs": Feature(
         "not $.config.manageJobsWithoutQueueName", {"config.manageJobsWithoutQueueName": True}
     ),
-    "deletesJobs": present("config.objectRetentionPolicies.workloads.afterDeactivatedByKueue", None),
+    "deletesJobs": present(
+        "config.objectRetentionPolicies.workloads.afterDeactivatedByKueue", None
+    ),
     "retention": gate("ObjectRetentionPolicies"),
     "visibility": gate("VisibilityOnDemand"),
     "spark": gate("SparkApplicationIntegration"),
@@ -152,7 +154,7 @@ FEATURES = {
         'ne $.settings.autoscaler.mode "Beside"', {"settings.autoscaler.mode": "Beside"}
     ),
     "localClusterApi": Feature(
-        'or (not $.settings.autoscaler.clusterApi.kubeconfig) (eq $.settings.autoscaler.mode "Disabled")',
+        "not (and $autoscaler $.settings.autoscaler.clusterApi.kubeconfig)",
         {"settings.autoscaler.clusterApi": {"kubeconfig": "/zzkubeconfig", "clusterName": "a"}},
     ),
     "prometheusSecret": present("settings.prometheus.secretName", ""),
@@ -194,7 +196,9 @@ def with_stand_ins(value: Any, key: str = "") -> Any:
     if isinstance(value, list):
         return [with_stand_ins(each) for each in value]
     if not isinstance(value, str):
-        return {("port", 443): "zzreach", ("containerPort", 59999): "zzport"}.get((key, value), value)
+        return {("port", 443): "zzreach", ("containerPort", 59999): "zzport"}.get(
+            (key, value), value
+        )
     value = re.sub(r"^muster(?=$|-lease$|-certificate$|-front-proxy$)", "zzname", value)
     return OWNERS.sub("zzowners", value.replace("kueue-controller-manager", "zzaccount"))
 
@@ -335,7 +339,9 @@ def lines_of(parts: dict[Any, Part], indent: str = "") -> Iterator[str]:
             yield from (f"{{{{- {block} }}}}" for block in blocks)
         lead = indent + ("-" if part.key is None else f"{part.key}:")
         is_rule = part.key is None and not name_of(part.value)
-        if not part.children or (is_unconditional(part) and (is_rule or len(flow(part.value)) < 80)):
+        if not part.children or (
+            is_unconditional(part) and (is_rule or len(flow(part.value)) < 80)
+        ):
             yield f"{lead} {flow(part.value)}"
         else:
             yield lead

@@ -1,4 +1,4 @@
-# An account that can run `muster run --shadow` and `muster doctor`, and can change nothing.
+# An account that can run `muster run --shadow`, and can change nothing.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -15,7 +15,6 @@ rules:
   verbs: [get, list, watch]
 - apiGroups:
   - apps
-  - autoscaling
   - autoscaling.x-k8s.io
   - batch
   - jobset.x-k8s.io
@@ -32,9 +31,12 @@ rules:
   resources: ["*"]
   verbs: [get, list, watch]
 # To find Kueue and its configuration. The shadow needs none of these if it is given --config.
-- apiGroups: ["", admissionregistration.k8s.io, apiextensions.k8s.io]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [kueue-manager-config]
+  verbs: [get]
+- apiGroups: [admissionregistration.k8s.io, apiextensions.k8s.io]
   resources:
-  - configmaps
   - customresourcedefinitions
   - mutatingwebhookconfigurations
   - validatingwebhookconfigurations

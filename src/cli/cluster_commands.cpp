@@ -47,6 +47,9 @@ Outcome shadowCommand(const ClusterArguments& arguments) {
         install::withAdoptedConfig(installer, {.config = file->config, .configText = file->text});
     if (!options) return Error{options.error().message + "; or give Kueue's file with --config"};
     if (!options->adoptedFrom.empty()) log::info("using the ConfigMap {}", options->adoptedFrom);
+    if (options->configText.empty()) {
+      log::warning("Kueue's ConfigMap is not to be found, so the defaults hold; see --config");
+    }
     for (const std::string& line : options->config.unsupported) log::warning("{}", line);
     return shadow::runShadow(session.access(), options->config,
                              {*patience, arguments.output == "json"});

@@ -35,7 +35,7 @@ struct ClusterArguments {
 Result<> checkReachable(kube::Session& session);
 
 Outcome withSession(const kube::AccessOptions& options,
- const std::function<Result<>(kube::Session&)>& work);
+                    const std::function<Result<>(kube::Session&)>& work);
 void printProgress(std::string_view line);
 
 Outcome installCommand(const ClusterArguments& arguments);

@@ -92,7 +92,8 @@ class CommandLine {
   }
 
   void defineInstall() {
-    CLI::App& command = addForCluster("install", "Install or upgrade muster, or take over from Kueue", installCommand);
+    CLI::App& command = addForCluster(
+        "install", "Install or upgrade muster, or take over from Kueue", installCommand);
     addConfig(command, cluster_.configFile);
     auto* image = command.add_option("--image", cluster_.image, "The Deployment's image")
                       ->capture_default_str();
@@ -162,8 +163,9 @@ class CommandLine {
   }
 
   void defineDoctor() {
-    CLI::App& command = add(root_, "doctor", "Check the installation, each HPA, or a switch from Kueue",
-                            [this] { return doctorCommand(doctor_); });
+    CLI::App& command =
+        add(root_, "doctor", "Check the installation, each HPA, or a switch from Kueue",
+            [this] { return doctorCommand(doctor_); });
     command.add_option("--kubeconfig", doctor_.access.kubeconfig, "As for kubectl")
         ->type_name("FILE");
     command.add_option("--context", doctor_.access.context, "As for kubectl");

@@ -54,7 +54,8 @@ void ReadOnlyServer::playNext() {
       (*listener)(event.line);
     }
   }
-  if (!held_.empty()) next_ = scheduler_.after(std::max(early, Duration(0)), [this] { playNext(); });
+  if (!held_.empty())
+    next_ = scheduler_.after(std::max(early, Duration(0)), [this] { playNext(); });
 }
 
 }  // namespace muster::cli

@@ -39,8 +39,8 @@ JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs:
             },
             {.optional = kind.resource() != api::kJobs}),
       byPrebuiltWorkload(cache.addIndex([](const jobs::Job& job) {
-        return workloadTerm(job.metadata,
- jobs::claimsWorkload(job.metadata) ? jobs::workloadKeyOf(job).name : "");
+        return workloadTerm(
+            job.metadata, jobs::claimsWorkload(job.metadata) ? jobs::workloadKeyOf(job).name : "");
       })) {
   const auto specOf = [](const Json& object) {
     return Json(at(object, "spec"), boost::json::storage_ptr());
@@ -159,7 +159,7 @@ JobPtr Cluster::claimantOf(const Key& workload) const {
 WorkloadPtr Cluster::admittedUnclaimed(const Key& workload) const {
   WorkloadPtr found = workloads.find(workload);
   return found && found->metadata.controller() == nullptr && lifecycle::mayRun(*found) ? found
-                                                                                        : nullptr;
+                                                                                       : nullptr;
 }
 
 LivePods Cluster::livePods(const Key& workload, const Uid& job, Time now) const {

@@ -47,7 +47,7 @@ void issueOwnCertificate(Json& configuration) {
 }
 
 Result<StoredConfig> configToAdopt(Installer& installer) {
-  const auto own = installedConfigMap(installer);
+  const auto own = trustedConfigMap(installer);
   if (!own) return own.error();
   if (!own->is_null()) {
     return StoredConfig{std::string(asText(at(*own, "metadata", "annotations", kAdoptedFrom))),
@@ -69,6 +69,15 @@ Result<Json> installedConfigMap(Installer& installer) {
       "the ConfigMaps {} and {} both have the label {}; remove it from the one that muster does "
       "not use, and run this again",
       keyOf(maps->front()).text(), keyOf(maps->back()).text(), kInstalledLabel)};
+}
+
+Result<Json> trustedConfigMap(Installer& installer) {
+  auto configuration = installer.get(kWebhookConfigurations, {"", kName});
+  if (!configuration) return configuration;
+  const JsonArray& webhooks = items(at(*configuration, "webhooks"));
+  if (webhooks.empty()) return Json();
+  const std::string ns(asText(at(webhooks.front(), "clientConfig", "service", "namespace")));
+  return installer.get(api::kConfigMaps, {ns, kName});
 }
 
 Result<api::Config> configIn(const Json& configMap) {

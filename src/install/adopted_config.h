@@ -10,8 +10,11 @@ namespace muster::install {
 // On muster's ConfigMap, while it holds a Configuration that came from Kueue's.
 inline constexpr const char* kAdoptedFrom = "muster.dev/adopted-from";
 
-// The ConfigMap of the installed muster, or null.
+// Both give the ConfigMap of the installed muster, or null. The first goes by its label, and so
+// also finds a standalone or half-removed one. Any tenant could set that label, so the second goes
+// by the webhook configuration, which only administrators write.
 Result<Json> installedConfigMap(Installer& installer);
+Result<Json> trustedConfigMap(Installer& installer);
 Result<api::Config> configIn(const Json& configMap);
 // The Helm release that the object belongs to. Its name is empty if there is none.
 Key releaseOf(const Json& object);

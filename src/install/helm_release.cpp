@@ -97,7 +97,8 @@ Result<> markKept(Json& secret, const ObjectTest& chosen) {
 
 Result<> keepOnUninstall(Installer& installer, const Key& release, const ObjectTest& chosen) {
   const auto revisions = installer.list(
-      api::kSecrets, fmt::format("owner=helm,name={},status!=superseded", release.name), release.ns);
+      api::kSecrets, fmt::format("owner=helm,name={},status!=superseded", release.name),
+      release.ns);
   if (!revisions) return revisions.error();
   if (revisions->empty()) {
     installer.report(fmt::format(

@@ -16,7 +16,7 @@ namespace {
 
 // Each would undo what the other had set.
 Result<> refuseOverHelm(Installer& installer) {
-  const auto installed = installedConfigMap(installer);
+  const auto installed = trustedConfigMap(installer);
   if (!installed) return installed.error();
   const Key release = releaseOf(*installed);
   if (release.name.empty()) return {};
@@ -116,9 +116,10 @@ void reportAdoptedConfig(const Installer& installer, const Options& options) {
   installer.report("using the Configuration adopted from the ConfigMap " + options.adoptedFrom);
   for (const std::string& line : options.config.unsupported) installer.report("Warning: " + line);
   if (!options.advertise) return;
-  installer.report(fmt::format(
-      "give `muster run` the same: kubectl -n {} get configmap {} -o jsonpath='{{.data.config\\.yaml}}'",
-      options.config.ns, kName));
+  installer.report(
+      fmt::format("give `muster run` the same: kubectl -n {} get configmap {} -o "
+                  "jsonpath='{{.data.config\\.yaml}}'",
+                  options.config.ns, kName));
 }
 
 Result<> runHelmHook(Installer& installer, const Options& options) {
@@ -143,7 +144,8 @@ Result<> install(kube::Session& session, const Options& given, const Progress& p
   if (!kueue) return kueue.error();
 
   std::vector<Manifest> wanted = manifests(options);
-  auto done = standalone ? refuseToDropQueueing(installer) : checkTakeOver(installer, *kueue, options);
+  auto done =
+      standalone ? refuseToDropQueueing(installer) : checkTakeOver(installer, *kueue, options);
   if (done) done = claimMetricsApis(installer, options, wanted);
   if (done) done = prepareTakeOver(installer, *kueue, options, wanted);
   if (done) done = applyManifests(installer, options, wanted);

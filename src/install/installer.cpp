@@ -21,8 +21,8 @@ Error failedTo(const char* action, const kube::Request& request, const kube::Rep
 
 Result<Json> Installer::send(const char* action, const kube::Request& request) {
   const kube::Reply reply = session_.send(request);
-  if (reply.code == 404 && request.verb != kube::Verb::Apply &&
- request.verb != kube::Verb::Create) return Json();
+  if (reply.code == 404 && request.verb != kube::Verb::Apply && request.verb != kube::Verb::Create)
+    return Json();
   if (!reply.ok()) return failedTo(action, request, reply);
   return parseJson(reply.body);
 }
@@ -31,10 +31,12 @@ Result<Json> Installer::get(const api::Resource& resource, const Key& key) {
   return send("read", {.resource = resource, .key = key});
 }
 
-Result<std::vector<Json>> Installer::list(const api::Resource& resource,
-                                          std::string labelSelector, std::string ns) {
-  kube::Request request{
-      .verb = kube::Verb::List, .resource = resource, .key = {std::move(ns), ""}, .labelSelector = std::move(labelSelector)};
+Result<std::vector<Json>> Installer::list(const api::Resource& resource, std::string labelSelector,
+                                          std::string ns) {
+  kube::Request request{.verb = kube::Verb::List,
+                        .resource = resource,
+                        .key = {std::move(ns), ""},
+                        .labelSelector = std::move(labelSelector)};
   auto objects = session_.list(request);
   if (objects) return objects;
   request.limit = 1;

@@ -131,7 +131,8 @@ std::string safeSteps(const Kueue& kueue, const std::string& manager) {
   }
   for (const Manifest& deployment : kueue.deployments) {
     const Key key = keyOf(deployment.object);
-    steps.push_back(fmt::format("kubectl -n {} scale deployment {} --replicas=0", key.ns, key.name));
+    steps.push_back(
+        fmt::format("kubectl -n {} scale deployment {} --replicas=0", key.ns, key.name));
   }
   steps.push_back(fmt::format(
       "Once Kueue's process has ended, run this again{}",

@@ -89,7 +89,8 @@ Result<> adoptInPlace(Installer& installer, const Manifest& stored) {
 
 Result<> removeEach(Installer& installer, const std::vector<Manifest>& objects) {
   for (const Manifest& each : objects) {
-    if (auto removed = installer.remove(each.resource, keyOf(each.object)); !removed) return removed;
+    if (auto removed = installer.remove(each.resource, keyOf(each.object)); !removed)
+      return removed;
   }
   return {};
 }

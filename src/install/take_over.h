@@ -7,7 +7,8 @@ namespace muster::install {
 
 // Changes nothing.
 Result<> checkTakeOver(Installer& installer, const Kueue& kueue, const Options& options);
-// Frees the names that `wanted` shares with Kueue, and makes the CRDs safe from what installed them.
+// Frees the names that `wanted` shares with Kueue, and makes the CRDs safe from what installed
+// them.
 Result<> prepareTakeOver(Installer& installer, const Kueue& kueue, const Options& options,
                          const std::vector<Manifest>& wanted);
 // Kueue's webhooks go last, so that no job can slip past both.

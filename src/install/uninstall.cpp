@@ -40,10 +40,10 @@ class Uninstall {
     }
     for (const auto step :
          {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
-          &Uninstall::stopConversion, &Uninstall::freeDefinitions, &Uninstall::removeAll, &Uninstall::awaitWebhooksGone,
-&Uninstall::shareReclaimablePods,
-          &Uninstall::releaseJobs, &Uninstall::liftFinalizers, &Uninstall::purge,
-          &Uninstall::purgeSharedKinds, &Uninstall::removeRecords}) {
+          &Uninstall::stopConversion, &Uninstall::freeDefinitions, &Uninstall::removeAll,
+          &Uninstall::awaitWebhooksGone, &Uninstall::shareReclaimablePods, &Uninstall::releaseJobs,
+          &Uninstall::liftFinalizers, &Uninstall::purge, &Uninstall::purgeSharedKinds,
+          &Uninstall::removeRecords}) {
       if (auto done = (this->*step)(); !done) return done;
     }
     return {};
@@ -177,8 +177,8 @@ class Uninstall {
     for (const Json& workload : *workloads) {
       const Json& counts = at(workload, "status", "reclaimablePods");
       if (items(counts).empty()) continue;
-      Json body = JsonObject{{"apiVersion", api::kWorkloads.apiVersion()},
-                             {"kind", api::kWorkloads.kind}};
+      Json body =
+          JsonObject{{"apiVersion", api::kWorkloads.apiVersion()}, {"kind", api::kWorkloads.kind}};
       ensure(body, "status", "reclaimablePods") = counts;
       const Key key = keyOf(workload);
       const auto shared = installer_.send("hand over", {.verb = kube::Verb::Apply,

@@ -225,19 +225,21 @@ void keepEditedSelector(Json& configuration, Json& webhook) {
   const Json& wanted = at(webhook, "namespaceSelector");
   const std::string digest = sha256Hex(serialize(wanted));
   Json& recorded = ensure(configuration, "metadata", "annotations", kSelectorDigest);
-  if (asText(recorded) != digest) {
-    recorded = digest;
-    return;
-  }
+  const bool unchanged = asText(recorded) == digest;
+  recorded = digest;
   for (const Json& stored : items(at(configuration, "webhooks"))) {
+    if (at(stored, "name") != kDefaultQueueWebhook) continue;
     const Json& selector = at(stored, "namespaceSelector");
-    if (at(stored, "name") == kDefaultQueueWebhook &&
-        std::ranges::all_of(items(at(wanted, "matchExpressions")), [&](const Json& test) {
-          return std::ranges::count(items(at(selector, "matchExpressions")), test) > 0;
-        })) {
+    const JsonArray& has = items(at(selector, "matchExpressions"));
+    const JsonArray& needs = items(at(wanted, "matchExpressions"));
+    const bool covers = at(selector, "matchLabels") == at(wanted, "matchLabels") &&
+                        std::ranges::all_of(needs, [&](const Json& test) {
+                          return std::ranges::count(has, test) > 0;
+                        });
+    if (covers && (unchanged || has.size() == needs.size())) {
       ensure(webhook, "namespaceSelector") = selector;
-      return;
     }
+    return;
   }
 }
 

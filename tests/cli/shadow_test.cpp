@@ -36,7 +36,8 @@ TEST(Referee, AnAdmissionAgreesOnlyOnTheSameFlavors) {
 TEST(Referee, KueueMayActOnAStateThatHasJustPassed) {
   Referee referee(seconds(10));
   referee.expect({{admitOn("a", "spot"), admitOn("b", "spot")}}, second(0));
-  const auto why = std::make_shared<engine::WaitingReason>(engine::WaitingReason{"Pending", "full"});
+  const auto why =
+      std::make_shared<engine::WaitingReason>(engine::WaitingReason{"Pending", "full"});
   referee.expect({{admitOn("urgent", "spot")}, {}, {{{"team", "b"}, why}}}, second(5));
   EXPECT_FALSE(referee.judge(made(admitOn("a", "spot")), second(7)));
   EXPECT_EQ(referee.judge(made(admitOn("b", "spot")), second(8)).value().muster,

@@ -24,7 +24,10 @@ pytestmark = pytest.mark.sandbox(**EVERY_KIND)
 
 def adopt(cluster, *flags, code=0):
     flags = ("-n", cluster.namespace, "--queue=queue", "-ojson", *flags)
-    return {each["name"]: each for each in json.loads(command(cluster, "adopt", *flags, code=code).stdout)["items"]}
+    return {
+        each["name"]: each
+        for each in json.loads(command(cluster, "adopt", *flags, code=code).stdout)["items"]
+    }
 
 
 def actions(plan):
@@ -50,7 +53,11 @@ def test_a_job_and_a_pod_are_charged_on_the_flavor_of_their_nodes_and_can_be_pre
     assert "no flavor" in plan["astray"]["note"]
     assert cluster.list("workloads") == []
 
-    assert actions(adopt(cluster, "--yes")) == {"old": "Adopted", "lone": "Adopted", "astray": "Skip"}
+    assert actions(adopt(cluster, "--yes")) == {
+        "old": "Adopted",
+        "lone": "Adopted",
+        "astray": "Skip",
+    }
     eventually(cluster.usage, {("two", "cpu"): "3"})
     assert list(adopt(cluster)) == ["astray"]
     cluster.sandbox.command("restart", "muster")
@@ -68,11 +75,23 @@ def test_a_job_and_a_pod_are_charged_on_the_flavor_of_their_nodes_and_can_be_pre
 
 
 def test_what_does_not_fit_is_left_alone_unless_asked_for(cluster):
-    check = manifest("kueue.x-k8s.io/v1beta2", "AdmissionCheck", "budget", spec={"controllerName": "a"})
+    check = manifest(
+        "kueue.x-k8s.io/v1beta2", "AdmissionCheck", "budget", spec={"controllerName": "a"}
+    )
     checked = {"admissionChecks": [{"name": "budget"}]}
-    cluster.apply(flavor(), check, queues(cpu=1, admissionChecksStrategy=checked), job("big", 2, queue=None))
-    active = {"type": "Active", "status": "True", "reason": "Up", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"}
-    cluster.patch("admissioncheck", "budget", {"status": {"conditions": [active]}}, "--subresource=status")
+    cluster.apply(
+        flavor(), check, queues(cpu=1, admissionChecksStrategy=checked), job("big", 2, queue=None)
+    )
+    active = {
+        "type": "Active",
+        "status": "True",
+        "reason": "Up",
+        "message": "",
+        "lastTransitionTime": "2020-01-01T00:00:00Z",
+    }
+    cluster.patch(
+        "admissioncheck", "budget", {"status": {"conditions": [active]}}, "--subresource=status"
+    )
     cluster.await_running("big")
     eventually(lambda: "--over-quota" in adopt(cluster, "--yes")["big"]["note"])
     assert "no LocalQueue" in command(cluster, "adopt", "-n", cluster.namespace).stdout

@@ -1,6 +1,7 @@
 """The Helm chart, with the real Helm."""
 
 import json
+import re
 import sys
 
 import pytest
@@ -21,7 +22,10 @@ UNUSUAL = yaml.safe_dump_all(
     [
         configuration(
             manageJobsWithoutQueueName=True,
-            integrations={"frameworks": ["ray.io/rayjob"], "externalFrameworks": ["A.v1.b.example"]},
+            integrations={
+                "frameworks": ["ray.io/rayjob"],
+                "externalFrameworks": ["A.v1.b.example"],
+            },
             featureGates={"VisibilityOnDemand": False, "ElasticJobsViaWorkloadSlices": False},
             objectRetentionPolicies={"workloads": {"afterDeactivatedByKueue": "0s"}},
             internalCertManagement={"enable": False, "webhookServiceName": "hooks"},
@@ -32,7 +36,10 @@ UNUSUAL = yaml.safe_dump_all(
             "apiVersion": "muster.dev/v1alpha1",
             "kind": "Settings",
             "prometheus": {"url": "http://prometheus", "secretName": "token"},
-            "autoscaler": {"mode": "Beside", "clusterApi": {"kubeconfig": "/etc/capi", "clusterName": "a"}},
+            "autoscaler": {
+                "mode": "Beside",
+                "clusterApi": {"kubeconfig": "/etc/capi", "clusterName": "a"},
+            },
         },
     ]
 )
@@ -54,7 +61,9 @@ def rendered(values, *flags):
 def test_the_generated_files_are_current():
     run(sys.executable, ROOT / "scripts/chart.py", "--check")
     run(HELM, "lint", "--strict", CHART)
-    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] in muster("version").stdout
+    assert (
+        yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] in muster("version").stdout
+    )
 
 
 def comparable(item):
@@ -107,7 +116,10 @@ def test_values_reach_the_pods_and_the_output_is_the_same_each_time():
     for key in (("Deployment", "kueue-controller-manager"), ("Job", "muster-uninstall")):
         pod = objects[key]["spec"]["template"]["spec"]
         assert pod["containers"][0]["image"] == "example.com/muster:7"
-        assert (pod["imagePullSecrets"], pod["tolerations"]) == ([{"name": "pull"}], values["tolerations"])
+        assert (pod["imagePullSecrets"], pod["tolerations"]) == (
+            [{"name": "pull"}],
+            values["tolerations"],
+        )
         assert "runAsUser" not in str(pod)
     pod = objects["Deployment", "kueue-controller-manager"]["spec"]["template"]["spec"]
     assert (pod["priorityClassName"], pod["containers"][1]) == ("mine", proxy)
@@ -139,11 +151,17 @@ def test_the_adapters_values_keep_their_meaning(tmp_path):
     def outcome(prometheus, rules):
         objects = rendered({"prometheus": prometheus, "rules": rules})
         files = objects["ConfigMap", "muster"]["data"]
-        served = {item["spec"]["group"] for (kind, _), item in objects.items() if kind == "APIService"}
+        served = {
+            item["spec"]["group"] for (kind, _), item in objects.items() if kind == "APIService"
+        }
         return files, load_all(files["config.yaml"])[1], served - {"visibility.kueue.x-k8s.io"}
 
     theirs = yaml.safe_load((ROOT / "tests/cluster/data/rules.yaml").read_text())
-    rules = {"custom": theirs["rules"], "external": theirs["externalRules"], "resource": theirs["resourceRules"]}
+    rules = {
+        "custom": theirs["rules"],
+        "external": theirs["externalRules"],
+        "resource": theirs["resourceRules"],
+    }
     files, settings, served = outcome({"url": "http://p.{{ .Release.Namespace }}.svc"}, rules)
     assert settings["prometheus"]["url"] == "http://p.kueue-system.svc:9090"
     assert served == {"custom.metrics.k8s.io", "external.metrics.k8s.io", "metrics.k8s.io"}
@@ -166,8 +184,13 @@ def edit_selectors_as_aks_does(cluster):
     stored = cluster.get(*WEBHOOKS)
     for webhook in stored["webhooks"]:
         tests = webhook["namespaceSelector"].get("matchExpressions", [])
-        webhook["namespaceSelector"]["matchExpressions"] = [*(t for t in tests if t != theirs), theirs]
-    cluster.kubectl("replace", "--field-manager=admissionsenforcer", "-f-", input=json.dumps(stored))
+        webhook["namespaceSelector"]["matchExpressions"] = [
+            *(t for t in tests if t != theirs),
+            theirs,
+        ]
+    cluster.kubectl(
+        "replace", "--field-manager=admissionsenforcer", "-f-", input=json.dumps(stored)
+    )
     return stored["webhooks"] == cluster.get(*WEBHOOKS)["webhooks"]
 
 
@@ -185,7 +208,9 @@ def test_install_upgrade_and_uninstall(bare):
         return [each["namespaceSelector"] for each in bare.get(*WEBHOOKS)["webhooks"]]
 
     with serving_deployment(system, "muster", port):
-        eventually(lambda: team.apply(flavor(), queues(cpu=1), local_queue("default", "queue")), None)
+        eventually(
+            lambda: team.apply(flavor(), queues(cpu=1), local_queue("default", "queue")), None
+        )
         team.apply(job("runs"))
         team.await_running("runs")
         team.apply(job("waits"))
@@ -219,8 +244,9 @@ def test_install_upgrade_and_uninstall(bare):
 
     assert len(team.list("clusterqueues,localqueues,workloads")) == 4
     assert running_pods(team) == pods
-    left = "clusterroles,clusterrolebindings,apiservices,flowschemas,roles,sa,secrets,cm,leases,jobs"
-    assert [name for name in system.kubectl("get", left, "-oname").split() if "muster" in name or "kueue" in name and "x-k8s" not in name] == []
+    shared = "clusterroles,clusterrolebindings,apiservices,flowschemas,mutatingwebhookconfigurations"
+    left = system.kubectl("get", f"{shared},roles,sa,secrets,cm,leases,jobs,services", "-oname")
+    assert re.findall(r".*/.*(?:muster|kueue-|visibility|c1f6bfd2).*", left) == []
     team.delete("job", "runs")
     eventually(lambda: team.list("workloads"), [])
     bare.kubectl("delete", "namespace", team.namespace, "--timeout=90s")
@@ -230,5 +256,7 @@ def test_install_upgrade_and_uninstall(bare):
     values["prometheus"] = {"url": "http://localhost", "port": port}
     helm(system, "install", "muster", CHART, values=values)
     with serving_deployment(system, "muster-metrics", port):
-        eventually(lambda: is_true(bare.get("apiservice", "v1beta2.custom.metrics.k8s.io"), "Available"))
+        eventually(
+            lambda: is_true(bare.get("apiservice", "v1beta2.custom.metrics.k8s.io"), "Available")
+        )
         assert "pods/gpu_" in bare.kubectl("get", "--raw", "/apis/custom.metrics.k8s.io/v1beta2")

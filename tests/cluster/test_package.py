@@ -28,7 +28,9 @@ def test_the_tarball_has_the_plugin_and_brings_its_libraries(dist, tmp_path):
     shutil.unpack_archive(dist("*.tar.gz"), tmp_path)
     [plugin] = tmp_path.glob("*/bin/kubectl-muster")
     assert "kubectl muster" in run(plugin, "--help").stdout
-    outside = [line for line in run("ldd", plugin.resolve()).stdout.splitlines() if "=> /lib" in line]
+    outside = [
+        line for line in run("ldd", plugin.resolve()).stdout.splitlines() if "=> /lib" in line
+    ]
     assert {line.split(".")[0].strip() for line in outside} <= {"libc", "libm", "libresolv"}
 
 
@@ -49,7 +51,8 @@ def unpack_image(archive, root):
 
         manifest = json.load(blob(json.load(image.extractfile("index.json"))["manifests"][0]))
         for layer in manifest["layers"]:
-            tarfile.open(fileobj=blob(layer)).extractall(root)
+            with tarfile.open(fileobj=blob(layer)) as files:
+                files.extractall(root)
         return json.load(blob(manifest["config"]))["config"]
 
 
@@ -62,7 +65,11 @@ def test_the_debs_sandbox_runs_an_example_under_the_muster_of_the_image(dist, tm
     config = unpack_image(dist("*image*.tar"), root)
     assert int(config["User"].split(":")[0]) > 0
     # Root takes a UID that the image has never heard of, as on OpenShift.
-    enter = ["chroot", "--userspec=1000680000:0"] if os.getuid() == 0 else ["unshare", "-r", "/usr/sbin/chroot"]
+    enter = (
+        ["chroot", "--userspec=1000680000:0"]
+        if os.getuid() == 0
+        else ["unshare", "-r", "/usr/sbin/chroot"]
+    )
     in_image = [*enter, root, *config["Entrypoint"]]
     assert run(*in_image, "version").stdout == muster("version").stdout
 

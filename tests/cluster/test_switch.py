@@ -40,10 +40,14 @@ def assert_taken_over(kueue, pods, order):
     adopted = next(yaml.safe_load_all(system.get("configmap", "muster")["data"]["config.yaml"]))
     assert adopted["waitForPodsReady"] == {"timeout": "42m"}
     assert adopted["featureGates"] == {"PartialAdmission": False}
-    hooks = cluster.kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-oname")
+    hooks = cluster.kubectl(
+        "get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-oname"
+    )
     assert [name.split("/")[1] for name in hooks.split()] == ["muster"]
     account = f"--as=system:serviceaccount:kueue-system:{MANAGER}"
     assert cluster.kubectl("auth", "can-i", "get", "secrets", account, code=None) == "no\n"
+    marks = cluster.get("crd", "workloads.kueue.x-k8s.io")["metadata"]["annotations"]
+    assert marks["helm.sh/resource-policy"] == "keep"
     assert "aggregationRule" not in cluster.get("clusterrole", "kueue-batch-admin-role")
 
     def installed():
@@ -67,16 +71,33 @@ def test_install_takes_over_objects_stored_as_v1beta1_and_hands_them_back(bare):
     def install(*flags, code=0):
         return command(bare, "install", f"--advertise=localhost:{port}", *flags, code=code).stderr
 
+    # A tenant's ConfigMap is not taken for muster's, whatever its marks.
+    marks = ({"muster.dev/installed": "true"}, {"muster.dev/adopted-from": "a/b"})
+    bare.apply(
+        manifest(
+            "v1", "ConfigMap", "muster", *marks, data={"config.yaml": json.dumps(configuration())}
+        )
+    )
     assert f"scale deployment {MANAGER} --replicas=0" in install(code=1)
     kueue.stop()
     kueue.system.kubectl("label", "deployment", MANAGER, "argocd.argoproj.io/instance=kueue")
     assert "Stop Argo CD from managing Kueue" in install(code=1)
+    owner = {
+        "apiVersion": "v1",
+        "kind": "Namespace",
+        "name": "default",
+        "uid": bare.get("ns", "default")["metadata"]["uid"],
+    }
+    kueue.system.patch("deployment", MANAGER, {"metadata": {"ownerReferences": [owner]}})
+    assert "put back by the operator of the Namespace default" in install(code=1)
     assert bare.list("crds", "-lmuster.dev/installed") == []
     assert "health.healthProbeBindAddress is unsupported" in install("--manager-stopped")
 
     with serving_advertised(bare, port):
         assert_taken_over(kueue, pods, ["first", "second"])
-        assert bare.get("clusterqueues.v1beta2.kueue.x-k8s.io", "queue")["spec"]["cohortName"] == "all"
+        assert (
+            bare.get("clusterqueues.v1beta2.kueue.x-k8s.io", "queue")["spec"]["cohortName"] == "all"
+        )
         # muster can take back an admission that was applied as v1beta1.
         bare.patch_workload("runs", {"spec": {"active": False}})
         eventually(bare.started, {"first"})
@@ -105,12 +126,16 @@ def test_install_takes_over_objects_stored_as_v1beta1_and_hands_them_back(bare):
 def test_after_a_look_and_a_shadow_helm_takes_over(bare, tmp_path):
     kueue, port = StandIn(bare, "v1beta2"), free_port()
     kueue.install()
-    check = manifest("", "AdmissionCheck", "far", spec={"controllerName": "kueue.x-k8s.io/multikueue"})
-    kueue.create(flavor(), check, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"}))
+    check = manifest(
+        "", "AdmissionCheck", "far", spec={"controllerName": "kueue.x-k8s.io/multikueue"}
+    )
+    kueue.create(
+        flavor(), check, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"})
+    )
     bare.apply(job("outside", queue=None))
     bare.await_running("outside")
 
-    with shadowing(bare, "--patience=5s") as shadow:
+    with shadowing(bare, "--patience=1h") as shadow:
         submit_three(kueue)
         kueue.admit("second")
         job_name, theirs, ours = shadow.next_difference()
@@ -118,17 +143,21 @@ def test_after_a_look_and_a_shadow_helm_takes_over(bare, tmp_path):
         assert ours.startswith("would keep it waiting: ") and "cpu" in ours
         kueue.admit("second", Evicted="Preempted")
         assert shadow.next_difference() == ("second", "preempted it", "would let it run")
-        kueue.write_status("second", accumulatedPastExecutionTimeSeconds=1)
+        assert "agreed on 1 admissions and 0 victims; 2 differences" in shadow.finish()
+    kueue.write_status("second", accumulatedPastExecutionTimeSeconds=1)
+    with shadowing(bare, "--patience=1s") as shadow:
         kueue.submit(job("urgent"), priority=9)
         wish = "would preempt it for default/job-urgent-00000"
         assert shadow.next_difference() == ("runs", "lets it run", wish)
-        assert "agreed on 1 admissions and 0 victims; 3 differences" in shadow.finish()
 
     assert "would stop Job default/runs: Preempted" in doctor(bare, code=1)["Running jobs"]
     bare.patch_workload("urgent", {"spec": {"priority": -1}})
     links = doctor(bare)
     assert links["Running jobs"].startswith("OK")
-    assert "health.healthProbeBindAddress is unsupported" in links["Support"] and "AdmissionCheck far" in links["Support"]
+    assert (
+        "health.healthProbeBindAddress is unsupported" in links["Support"]
+        and "AdmissionCheck far" in links["Support"]
+    )
     stricter = tmp_path / "all.yaml"
     stricter.write_text(json.dumps(configuration(manageJobsWithoutQueueName=True)))
     stops = doctor(bare, f"--config={stricter}", code=1)["Running jobs"]

@@ -74,7 +74,9 @@ def test_look_shadow_take_over_and_go_back(bare, tmp_path):
         return command(bare, "install", f"--advertise=localhost:{port}", code=code).stderr
 
     with kueue.running():
-        bare.apply(flavor(), queues(cpu=2, preemption=PREEMPTS), queues("pods", cpu=9), queues("wide"))
+        bare.apply(
+            flavor(), queues(cpu=2, preemption=PREEMPTS), queues("pods", cpu=9), queues("wide")
+        )
         bare.apply(priority_class("high", 100))
         with shadowing(bare) as shadow:
             submit_in_order(bare, "old", "young", "first", "second")
@@ -96,7 +98,7 @@ def test_look_shadow_take_over_and_go_back(bare, tmp_path):
 
         links = doctor(bare)
         assert links["Running jobs"].startswith("OK")
-        assert all("the configuration" in line for line in links["Support"].splitlines())
+        assert "the configuration: health.healthProbeBindAddress" in links["Support"]
         assert "has replicas" in install(code=1)
         kueue.scale(0)
         assert "renews the Lease" in install(code=1)
@@ -150,7 +152,9 @@ def test_helm_takes_over_from_kueues_chart_with_objects_stored_as_v1beta1(bare):
     ]
     with kueue.running():
         for kind in ("workloads", "clusterqueues", "localqueues"):
-            bare.kubectl("patch", f"crd/{kind}.kueue.x-k8s.io", "--type=json", "-p", json.dumps(older))
+            bare.kubectl(
+                "patch", f"crd/{kind}.kueue.x-k8s.io", "--type=json", "-p", json.dumps(older)
+            )
         bare.apply(flavor(), queues(cpu=1, cohortName="all"))
         submit_in_order(bare, "runs", "first", "second")
         bare.await_running("runs")

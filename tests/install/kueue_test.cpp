@@ -15,8 +15,10 @@ TEST(Kueue, WhatWouldPutItBackIsNamedByItsMarks) {
            {"{labels: {app.kubernetes.io/managed-by: kustomize}}", ""},
            {"{labels: {app.kubernetes.io/managed-by: ours}}", "ours"},
            {"{annotations: {argocd.argoproj.io/tracking-id: x}}", "Argo CD"},
-           {"{labels: {helm.toolkit.fluxcd.io/name: x, app.kubernetes.io/managed-by: Helm}}", "Flux"},
-           {"{ownerReferences: [{kind: Kueue, name: cluster}]}", "the operator of the Kueue cluster"},
+           {"{labels: {helm.toolkit.fluxcd.io/name: x, app.kubernetes.io/managed-by: Helm}}",
+            "Flux"},
+           {"{ownerReferences: [{kind: Kueue, name: cluster}]}",
+            "the operator of the Kueue cluster"},
        }) {
     Json object = fixedYaml(fmt::format("metadata: {}", metadata));
     EXPECT_EQ(managerOf(object), manager) << metadata;
@@ -67,7 +69,8 @@ TEST(WebhookSelectors, MusterAndAnotherEditorComeToRest) {
   applyFacts(configuration, factsFor("a"));
   EXPECT_EQ(configuration, rested);
   applyFacts(configuration, factsFor("b"));
-  EXPECT_THAT(serialize(items(at(configuration, "webhooks")).back()), testing::HasSubstr(R"(["b"])"));
+  EXPECT_THAT(serialize(items(at(configuration, "webhooks")).back()),
+              testing::HasSubstr(R"(["b"])"));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@
 {{- $ownKinds := dig "jobKinds" false $.settings }}
 {{- $autoscaler := ne $.settings.autoscaler.mode "Disabled" }}
 {{- $scalesDown := ne $.settings.autoscaler.mode "Beside" }}
-{{- $localClusterApi := or (not $.settings.autoscaler.clusterApi.kubeconfig) (eq $.settings.autoscaler.mode "Disabled") }}
+{{- $localClusterApi := not (and $autoscaler $.settings.autoscaler.clusterApi.kubeconfig) }}
 {{- $prometheusSecret := dig "prometheus" "secretName" false $.settings }}
 {{- $gpuHealth := and $.settings.gpuHealth.enabled (or $.settings.prometheus.url $.settings.gpuHealth.nodeConditions) }}
 {{- $metricsApi := dig "metricsApi" "enabled" false $.settings }}

@@ -53,7 +53,8 @@ class Charger {
     const api::ClusterQueueSpec& spec = (*queue)->spec;
     candidate.admission.clusterQueue = (*queue)->metadata.key.name;
     for (const api::PodSetRequest& request : engine::resourceRequests(demand)) {
-      const auto podSet = std::ranges::find(demand.podSets, request.name, &engine::PodSetDemand::name);
+      const auto podSet =
+          std::ranges::find(demand.podSets, request.name, &engine::PodSetDemand::name);
       if (auto assigned = assign(candidate, spec, *podSet, request.resources); !assigned) {
         return assigned;
       }
@@ -115,7 +116,8 @@ class Charger {
       };
       if (std::ranges::none_of(flavors, take)) take(flavors.front());
     }
-    if (config_.resources.quotaCheckStrategy == api::QuotaCheckStrategy::IgnoreUndeclared) return {};
+    if (config_.resources.quotaCheckStrategy == api::QuotaCheckStrategy::IgnoreUndeclared)
+      return {};
     for (const auto& [resource, amount] : wanted) {
       if (amount.sign() > 0) return Error{"the ClusterQueue has no quota for " + resource};
     }

@@ -74,7 +74,7 @@ std::string formatPlan(const std::vector<Candidate>& plan, const std::vector<std
 Result<std::vector<Candidate>> makePlan(install::Installer& installer,
                                         const kube::ClusterAccess& access,
                                         const AdoptArguments& arguments) {
-  const auto installed = install::installedConfigMap(installer);
+  const auto installed = install::trustedConfigMap(installer);
   if (!installed) return installed.error();
   if (installed->is_null()) return Error{"muster is not installed; run `muster install`"};
   const auto config = install::configIn(*installed);
@@ -83,7 +83,8 @@ Result<std::vector<Candidate>> makePlan(install::Installer& installer,
   if (const auto read = onlooker.mirror(); !read) return read.error();
   auto plan = findCandidates(installer, onlooker.plane, *config, arguments);
   if (!plan) return plan;
-  const auto planned = planAdmissions(installer, onlooker.plane, *config, arguments.overQuota, *plan);
+  const auto planned =
+      planAdmissions(installer, onlooker.plane, *config, arguments.overQuota, *plan);
   if (!planned) return planned.error();
   return plan;
 }
@@ -96,7 +97,8 @@ Result<> planAndAdopt(kube::Session& session, AdoptArguments arguments) {
   if (!plan) return plan.error();
   std::vector<std::string> results;
   results.reserve(plan->size());
-  for (const Candidate& each : *plan) results.emplace_back(each.obstacle.empty() ? "Adopt" : "Skip");
+  for (const Candidate& each : *plan)
+    results.emplace_back(each.obstacle.empty() ? "Adopt" : "Skip");
   const auto adoptable = std::ranges::count(results, "Adopt");
   for (std::size_t index = 0; arguments.yes && index < plan->size(); ++index) {
     Candidate& each = (*plan)[index];

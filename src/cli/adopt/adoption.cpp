@@ -25,13 +25,13 @@ class Adoption {
     auto done = createWorkload();
     if (!done) return done;
     done = reserve();
-    if (done) done = await("admit", [](const api::Workload& it) { return lifecycle::mayRun(it); });
+    if (done) done = awaitAdmission();
     if (done) done = liftGate();
     if (done) done = joinQueue();
     if (!done) return undo(done.error());
-    if (isPod()) done = installer_.patch(api::kWorkloads, key_, ownership());
-    if (done) done = await("take", [](const api::Workload& it) { return it.metadata.controller() != nullptr; });
-    return done && !isPod() ? markPods() : done;
+    if (isPod()) return installer_.patch(api::kWorkloads, key_, ownership());
+    done = awaitClaim();
+    return done ? markPods() : done;
   }
 
  private:
@@ -62,9 +62,9 @@ class Adoption {
   Result<> reserve() {
     const Time now = wholeSeconds(std::chrono::floor<Duration>(std::chrono::system_clock::now()));
     api::WorkloadStatus status{.admission = candidate_.admission};
-    status.conditions.push_back({api::conditions::kQuotaReserved, "True",
-                                 api::conditions::kQuotaReserved,
-                                 "Adopted into ClusterQueue " + candidate_.admission.clusterQueue, now});
+    status.conditions.push_back(
+        {api::conditions::kQuotaReserved, "True", api::conditions::kQuotaReserved,
+         "Adopted into ClusterQueue " + candidate_.admission.clusterQueue, now});
     for (const std::string& check : candidate_.checks) {
       status.admissionChecks.push_back(
           {check, api::CheckState::Ready, now, "It was running when it was adopted"});
@@ -86,25 +86,27 @@ class Adoption {
 
   Result<> joinQueue() {
     const api::ObjectMeta& planned = candidate_.job.metadata;
-    const auto joined = installer_.edit(candidate_.kind, planned.key, [&](Json& object) -> Result<> {
-      api::ObjectMeta stored = api::readMetadata(object);
-      if (stored.uid != planned.uid || (!isPod() && stored.generation != planned.generation) ||
-          stored.deletionTimestamp) {
-        return Error{"it has changed since the plan was made"};
-      }
-      Json& metadata = ensure(object, "metadata");
-      ensure(metadata, "labels", api::labels::kQueueName) =
-          lookup(planned.labels, api::labels::kQueueName);
-      ensure(metadata, "annotations", jobs::kAdopted) = "true";
-      if (!isPod()) return {};
-      ensure(metadata, "labels", jobs::gated::kManaged) = "true";
-      ensure(metadata, "annotations", api::annotations::kWorkload) = key_.name;
-      const std::string role = jobs::gated::roleHashOf(object);
-      ensure(metadata, "annotations", jobs::gated::kRoleHash) = role;
-      if (!stored.hasFinalizer(jobs::gated::kManaged)) stored.finalizers.emplace_back(jobs::gated::kManaged);
-      ensure(metadata, "finalizers") = install::textList(stored.finalizers);
-      return {};
-    });
+    const auto joined =
+        installer_.edit(candidate_.kind, planned.key, [&](Json& object) -> Result<> {
+          api::ObjectMeta stored = api::readMetadata(object);
+          if (stored.uid != planned.uid || (!isPod() && stored.generation != planned.generation) ||
+              stored.deletionTimestamp) {
+            return Error{"it has changed since the plan was made"};
+          }
+          Json& metadata = ensure(object, "metadata");
+          ensure(metadata, "labels", api::labels::kQueueName) =
+              lookup(planned.labels, api::labels::kQueueName);
+          ensure(metadata, "annotations", jobs::kAdopted) = "true";
+          if (!isPod()) return {};
+          ensure(metadata, "labels", jobs::gated::kManaged) = "true";
+          ensure(metadata, "annotations", api::annotations::kWorkload) = key_.name;
+          const std::string role = jobs::gated::roleHashOf(object);
+          ensure(metadata, "annotations", jobs::gated::kRoleHash) = role;
+          if (!stored.hasFinalizer(jobs::gated::kManaged))
+            stored.finalizers.emplace_back(jobs::gated::kManaged);
+          ensure(metadata, "finalizers") = install::textList(stored.finalizers);
+          return {};
+        });
     if (!joined) return joined.error();
     return joined->is_null() ? Error{"it is gone"} : Result<>();
   }
@@ -137,18 +139,29 @@ class Adoption {
     return {fmt::format("{}; its Workload {} remains", why.message, key_.name)};
   }
 
-  Result<> await(const char* action, bool (*reached)(const api::Workload&)) {
-    return installer_.waitFor(
-        fmt::format("muster to {} the Workload {}", action, key_.text()), [&]() -> Result<bool> {
-          const auto stored = installer_.get(api::kWorkloads, key_);
-          if (!stored) return stored.error();
-          const auto workload = api::read<api::Workload>(*stored);
-          if (reached(workload)) return true;
-          if (lifecycle::isReserved(workload.status) && !lifecycle::isEvicted(workload.status)) {
-            return false;
-          }
-          return Error{"its Workload lost its quota: " + lifecycle::whyStopped(&workload)};
-        });
+  Result<> awaitAdmission() {
+    return installer_.waitFor("muster to admit the Workload " + key_.text(), [&]() -> Result<bool> {
+      const auto stored = installer_.get(api::kWorkloads, key_);
+      if (!stored) return stored.error();
+      const auto workload = api::read<api::Workload>(*stored);
+      if (lifecycle::isReserved(workload.status) && !lifecycle::isEvicted(workload.status)) {
+        return lifecycle::mayRun(workload);
+      }
+      return Error{"its Workload lost its quota: " + lifecycle::whyStopped(&workload)};
+    });
+  }
+
+  // Only muster knows when its cache has the job's label, so it makes the job the controller.
+  Result<> awaitClaim() {
+    return installer_.waitFor("muster to link the Workload " + key_.text(), [&]() -> Result<bool> {
+      const auto job = installer_.get(candidate_.kind, candidate_.job.metadata.key);
+      const auto workload = job ? installer_.get(api::kWorkloads, key_) : job;
+      if (!workload) return workload.error();
+      if (api::readMetadata(*workload).controller() != nullptr) return true;
+      if (!job->is_null() && !candidate_.job.adapter->read(*job).ending) return false;
+      const auto removed = installer_.remove(api::kWorkloads, key_);
+      return removed ? Error{"it has ended meanwhile"} : removed.error();
+    });
   }
 
   Result<> write(const char* action, kube::Request request) {

@@ -24,9 +24,8 @@ class Finder {
       if (auto added = addJobs(*kind); !added) return added.error();
     }
     if (auto added = addPods(); !added) return added.error();
-    std::ranges::stable_sort(found_, {}, [](const Candidate& each) {
-      return each.job.metadata.creationTimestamp;
-    });
+    std::ranges::stable_sort(
+        found_, {}, [](const Candidate& each) { return each.job.metadata.creationTimestamp; });
     for (const std::string& name : arguments_.names) {
       if (std::ranges::count(found_, jobs::lowerCase(name), &Candidate::text) > 0) continue;
       return Error{fmt::format(
@@ -45,10 +44,12 @@ class Finder {
       job.job = adapter.read(job.object);
       const api::ObjectMeta& meta = job.job.metadata;
       if (job.job.suspended || job.job.ending || job.job.runsElsewhere || !isWanted(job)) continue;
-      auto pods = installer_.list(api::kPods, adapter.podSelector(meta.key.name, meta.uid), meta.key.ns);
+      auto pods =
+          installer_.list(api::kPods, adapter.podSelector(meta.key.name, meta.uid), meta.key.ns);
       if (!pods) return pods.error();
       job.pods = *std::move(pods);
-      std::erase_if(job.pods, [](const Json& pod) { return !jobs::gated::readMember(pod).active(); });
+      std::erase_if(job.pods,
+                    [](const Json& pod) { return !jobs::gated::readMember(pod).active(); });
       job.obstacle = job.job.problem;
       add(std::move(job));
     }
@@ -63,7 +64,8 @@ class Finder {
       Candidate pod{.kind = api::kPods, .job = {api::readMetadata(stored)}, .object = stored};
       const api::ObjectMeta& meta = pod.job.metadata;
       const api::OwnerReference* owner = meta.controller();
-      const bool ofItsNode = owner != nullptr && (owner->kind == "DaemonSet" || owner->kind == "Node");
+      const bool ofItsNode =
+          owner != nullptr && (owner->kind == "DaemonSet" || owner->kind == "Node");
       if (ofItsNode || !jobs::gated::readMember(stored).active() || !isWanted(pod) ||
           meta.labels.contains(jobs::gated::kManaged) ||
           meta.annotations.contains(api::annotations::kWorkload)) {
@@ -86,8 +88,8 @@ class Finder {
     const bool named = std::ranges::count(arguments_.names, candidate.text(), jobs::lowerCase) > 0;
     return (arguments_.names.empty() || named) && !meta.deletionTimestamp && ns &&
            config_.managedJobsNamespaceSelector.matches(ns->metadata.labels) &&
-           !meta.labels.contains(api::labels::kQueueName) && cluster_.lineage.covers(meta) == false &&
-           cluster_.workloadsOwnedBy(meta.uid).empty();
+           !meta.labels.contains(api::labels::kQueueName) &&
+           cluster_.lineage.covers(meta) == false && cluster_.workloadsOwnedBy(meta.uid).empty();
   }
 
   void add(Candidate candidate) {

@@ -50,10 +50,10 @@ bool checkForKueue(Visit& visit, const install::Kueue& kueue, const Json& config
     visit.broken("Kueue", "its Deployment or its webhooks are installed beside muster", remedy);
   }
   if (kueue.definitions.empty()) return true;
-  visit.broken("CRDs",
-               "others, such as Kueue's, were applied over muster's: " +
-                   listOf(namesOf(kueue.definitions)),
-               remedy);
+  visit.broken(
+      "CRDs",
+      "others, such as Kueue's, were applied over muster's: " + listOf(namesOf(kueue.definitions)),
+      remedy);
   return false;
 }
 

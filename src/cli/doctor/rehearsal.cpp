@@ -24,12 +24,14 @@ class StopFinder {
     if (write.resource == api::kWorkloads) return noteWorkload(write);
     if (write.resource == api::kPods) return notePod(write);
     for (const auto& kind : cluster_.jobKinds) {
-      const auto job = kind->adapter.resource() == write.resource ? kind->cache.find(write.key) : nullptr;
+      const auto job =
+          kind->adapter.resource() == write.resource ? kind->cache.find(write.key) : nullptr;
       if (!job || job->suspended || job->ending) continue;
       const auto workload = cluster_.workloadOf(*job);
       // Whoever runs the queues now is stopping it already.
       if (workload && lifecycle::isEvicted(workload->status)) continue;
-      stops[lifecycle::whyStopped(workload.get())].push_back(write.resource.kind + " " + write.key.text());
+      stops[lifecycle::whyStopped(workload.get())].push_back(write.resource.kind + " " +
+                                                             write.key.text());
     }
   }
 
@@ -42,8 +44,9 @@ class StopFinder {
     const auto stored = cluster_.workloads.find(write.key);
     if (!stored || !lifecycle::mayRun(*stored)) return;
     const api::OwnerReference* owner = stored->metadata.controller();
-    const std::string name = owner == nullptr ? "Workload " + write.key.text()
-                                              : owner->kind + " " + Key{write.key.ns, owner->name}.text();
+    const std::string name = owner == nullptr
+                                 ? "Workload " + write.key.text()
+                                 : owner->kind + " " + Key{write.key.ns, owner->name}.text();
     if (write.verb == kube::Verb::Delete) {
       return stops["Its Workload does not match it, and would be made anew"].push_back(name);
     }

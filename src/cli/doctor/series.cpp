@@ -62,7 +62,8 @@ std::vector<prom::Server> waysToPrometheus(const Visit& visit, api::PrometheusSe
 }
 
 std::optional<std::vector<promql::Sample>> fetchUtilization(Visit& visit) {
-  const api::Settings settings = visit.metricsConfig() ? visit.metricsConfig()->settings : api::Settings();
+  const api::Settings settings =
+      visit.metricsConfig() ? visit.metricsConfig()->settings : api::Settings();
   const api::PrometheusSettings& given = settings.prometheus;
   if (given.url.empty() && visit.arguments.prometheusUrl.empty()) {
     if (settings.metricsApi.enabled) {

@@ -98,17 +98,18 @@ class Shadow final : public controllers::Observer {
   void print(const Difference& difference) {
     ++differences_;
     const std::string time = formatTime(onlooker_.loop.now());
-    const JsonObject object{{"time", time},
-                            {"decision", difference.act == Act::Admission ? "Admission" : "Preemption"},
-                            {"namespace", difference.workload.ns},
-                            {"workload", difference.workload.name},
-                            {"kueue", difference.kueue},
-                            {"muster", difference.muster}};
+    const JsonObject object{
+        {"time", time},
+        {"decision", difference.act == Act::Admission ? "Admission" : "Preemption"},
+        {"namespace", difference.workload.ns},
+        {"workload", difference.workload.name},
+        {"kueue", difference.kueue},
+        {"muster", difference.muster}};
     const std::string line =
-        options_.json ? serialize(object)
-                      : printable(fmt::format("{} {}: Kueue {}; muster {}", time,
-                                              difference.workload.text(), difference.kueue,
-                                              difference.muster));
+        options_.json
+            ? serialize(object)
+            : printable(fmt::format("{} {}: Kueue {}; muster {}", time, difference.workload.text(),
+                                    difference.kueue, difference.muster));
     if (std::puts(line.c_str()) >= 0 && std::fflush(stdout) == 0) return;
     result_ = Error{"cannot write the output"};
     onlooker_.loop.stop();

@@ -119,7 +119,8 @@ void reviewPodEdit(const Json& pod, const Json& oldPod, Verdict& verdict) {
   const api::ObjectMeta& before = old.metadata;
   if (lookup(before.labels, kManaged) != "true") {
     const bool adopted = now.annotations.contains(kAdopted) &&
-                         now.annotations.contains(kRoleHash) && groupOfPod(now).source == Source::Pod;
+                         now.annotations.contains(kRoleHash) &&
+                         groupOfPod(now).source == Source::Pod;
     if (lookup(now.labels, kManaged) == "true" && !adopted) {
       refuse(verdict, "labels", kManaged, "cannot be added to a pod that exists");
     }

@@ -39,7 +39,8 @@ def command_of(cluster, pod):
         return text
 
     for volume in pod.get("volumes", []):
-        if volume["name"] not in mounts:
+        # The kubeconfig stands for the projected token.
+        if volume["name"] not in mounts or "projected" in volume:
             continue
         folder = Path(root + mounts[volume["name"]])
         folder.mkdir(parents=True)

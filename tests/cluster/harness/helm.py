@@ -21,7 +21,9 @@ def load_all(text):
 
 def template(values, *flags, code=0):
     flags = flags or ["--namespace=kueue-system", "--no-hooks"]
-    return run(HELM, "template", "muster", CHART, "-f-", *flags, input=json.dumps(values), code=code)
+    return run(
+        HELM, "template", "muster", CHART, "-f-", *flags, input=json.dumps(values), code=code
+    )
 
 
 def execute_hooks(cluster, seen):
@@ -33,7 +35,10 @@ def execute_hooks(cluster, seen):
         seen.add(pod["metadata"]["uid"])
         result = run(*command_of(cluster, pod["spec"]), code=None)
         printed += result.stderr
-        ending = (f"sandbox.muster.dev/exit-code={result.returncode}", "sandbox.muster.dev/run-time=0s")
+        ending = (
+            f"sandbox.muster.dev/exit-code={result.returncode}",
+            "sandbox.muster.dev/run-time=0s",
+        )
         cluster.kubectl("annotate", "pod", pod["metadata"]["name"], *ending)
     return printed
 
@@ -49,7 +54,9 @@ def helm(cluster, *arguments, values=None, code=0):
     printed, seen = "", set()
     with (
         tempfile.TemporaryFile("w+") as output,
-        subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | settings) as process,
+        subprocess.Popen(
+            command, stdout=output, stderr=output, env=os.environ | settings
+        ) as process,
     ):
         try:
             while process.poll() is None:

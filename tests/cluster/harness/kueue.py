@@ -74,7 +74,9 @@ class RealKueue(Peer):
         access = kubeconfig_of(self.system, MANAGER)
         command = [PEER / "kueue", f"--config={file}", f"--kubeconfig={access}"]
         with background(command, self.cluster.sandbox.dir / "logs/kueue.log"):
-            data = eventually(lambda: self.system.get("secret", "kueue-webhook-server-cert")["data"])
+            data = eventually(
+                lambda: self.system.get("secret", "kueue-webhook-server-cert")["data"]
+            )
             staged = folder.with_suffix(".staged")
             staged.mkdir()
             for name, content in data.items():
@@ -88,7 +90,9 @@ class RealKueue(Peer):
 class StandIn(Peer):
     """A Helm release with Kueue's names and marks. As v1beta1, it is a Kueue that knew no other."""
 
-    CONFIG = configuration(waitForPodsReady={"timeout": "42m"}, health={"healthProbeBindAddress": ":1"})
+    CONFIG = configuration(
+        waitForPodsReady={"timeout": "42m"}, health={"healthProbeBindAddress": ":1"}
+    )
 
     def __init__(self, cluster, version):
         super().__init__(cluster)
@@ -96,7 +100,9 @@ class StandIn(Peer):
         self.api = f"kueue.x-k8s.io/{version}"
 
     def calling(self, path):
-        return {"service": {"namespace": NAMESPACE, "name": SERVICE, "port": self.port, "path": path}}
+        return {
+            "service": {"namespace": NAMESPACE, "name": SERVICE, "port": self.port, "path": path}
+        }
 
     def definitions(self):
         printed = load_all(muster("install", "--dry-run").stdout)
@@ -130,14 +136,22 @@ class StandIn(Peer):
 
     def objects(self):
         pods = {"control-plane": "controller-manager"}
-        main = {"name": "manager", "image": "kueue", "args": ["--feature-gates=PartialAdmission=false"]}
+        main = {
+            "name": "manager",
+            "image": "kueue",
+            "args": ["--feature-gates=PartialAdmission=false"],
+        }
         volume = {"name": "config", "configMap": {"name": "kueue-manager-config"}}
         pod = {"metadata": {"labels": pods}, "spec": {"containers": [main], "volumes": [volume]}}
         deployment = {"selector": {"matchLabels": pods}, "template": pod}
         group = "visibility.kueue.x-k8s.io"
         visibility = self.calling("") | {"group": group, "version": "v1beta1"}
         del visibility["service"]["path"]
-        visibility |= {"insecureSkipTLSVerify": True, "groupPriorityMinimum": 1, "versionPriority": 1}
+        visibility |= {
+            "insecureSkipTLSVerify": True,
+            "groupPriorityMinimum": 1,
+            "versionPriority": 1,
+        }
         service = {"type": "ExternalName", "externalName": "localhost", "selector": pods}
         binding = {
             "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
@@ -149,12 +163,21 @@ class StandIn(Peer):
             self.webhooks("Mutating", "mutate"),
             self.webhooks("Validating", "validate"),
             manifest("apps/v1", "Deployment", MANAGER, spec=deployment),
-            manifest("apiregistration.k8s.io/v1", "APIService", f"v1beta1.{group}", spec=visibility),
-            manifest("v1", "ConfigMap", "kueue-manager-config", data={CONFIG_FILE: json.dumps(self.CONFIG)}),
+            manifest(
+                "apiregistration.k8s.io/v1", "APIService", f"v1beta1.{group}", spec=visibility
+            ),
+            manifest(
+                "v1",
+                "ConfigMap",
+                "kueue-manager-config",
+                data={CONFIG_FILE: json.dumps(self.CONFIG)},
+            ),
             manifest("v1", "Secret", "kueue-webhook-server-cert"),
             manifest("v1", "Service", SERVICE, spec=service),
             manifest("v1", "ServiceAccount", MANAGER),
-            manifest(f"{RBAC}/v1", "ClusterRole", "kueue-batch-admin-role", aggregationRule=gathers),
+            manifest(
+                f"{RBAC}/v1", "ClusterRole", "kueue-batch-admin-role", aggregationRule=gathers
+            ),
             manifest(f"{RBAC}/v1", "ClusterRoleBinding", "kueue-manager-rolebinding", **binding),
         ]
         for item in items:
@@ -179,7 +202,9 @@ class StandIn(Peer):
 
     def create(self, *items):
         for item in items:
-            item["metadata"]["finalizers"] = ["kueue.x-k8s.io/resource-in-use"] * (item["kind"] != "LocalQueue")
+            item["metadata"]["finalizers"] = ["kueue.x-k8s.io/resource-in-use"] * (
+                item["kind"] != "LocalQueue"
+            )
         force(self.cluster, [item | {"apiVersion": self.api} for item in items])
 
     def submit(self, job, priority=0):
@@ -202,17 +227,38 @@ class StandIn(Peer):
         self.create(workload)
 
     def write_status(self, job, manager="kueue-admission", **status):
-        workload = manifest(self.api, "Workload", self.cluster.workload(job)["metadata"]["name"], status=status)
-        force(self.cluster, [workload], "--subresource=status", f"--field-manager={manager}", "--force-conflicts")
+        workload = manifest(
+            self.api, "Workload", self.cluster.workload(job)["metadata"]["name"], status=status
+        )
+        force(
+            self.cluster,
+            [workload],
+            "--subresource=status",
+            f"--field-manager={manager}",
+            "--force-conflicts",
+        )
 
     def admit(self, job, **more):
         """`more` gives the reasons of further conditions."""
         since = self.cluster.get("job", job)["metadata"]["creationTimestamp"]
         conditions = [
-            {"type": kind, "status": "True", "reason": reason, "message": "", "lastTransitionTime": since}
-            for kind, reason in ({"QuotaReserved": "QuotaReserved", "Admitted": "Admitted"} | more).items()
+            {
+                "type": kind,
+                "status": "True",
+                "reason": reason,
+                "message": "",
+                "lastTransitionTime": since,
+            }
+            for kind, reason in (
+                {"QuotaReserved": "QuotaReserved", "Admitted": "Admitted"} | more
+            ).items()
         ]
-        given = {"name": "main", "count": 1, "flavors": {"cpu": "default"}, "resourceUsage": {"cpu": "1"}}
+        given = {
+            "name": "main",
+            "count": 1,
+            "flavors": {"cpu": "default"},
+            "resourceUsage": {"cpu": "1"},
+        }
         admission = {"clusterQueue": "queue", "podSetAssignments": [given]}
         self.write_status(job, conditions=conditions, admission=admission)
         self.cluster.patch("job", job, {"spec": {"suspend": "Evicted" in more}})

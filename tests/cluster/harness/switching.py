@@ -21,7 +21,9 @@ def command(cluster, *arguments, code=0):
 def doctor(cluster, *flags, code=0):
     """The state and detail of each link's findings, as one text."""
     links = {}
-    for each in json.loads(command(cluster, "doctor", "-ojson", *flags, code=code).stdout)["findings"]:
+    for each in json.loads(command(cluster, "doctor", "-ojson", *flags, code=code).stdout)[
+        "findings"
+    ]:
         links[each["link"]] = links.get(each["link"], "") + f"{each['state']}: {each['detail']}\n"
     return links
 
