@@ -11,7 +11,7 @@ from bench.cluster import peer
 from bench.cluster.api import BenchError
 from bench.cluster.bed import fresh_bed, progress
 from bench.cluster.burst import run_burst
-from bench.cluster.gang import Gang, measure_gang
+from bench.cluster.gang import METHODS, Gang, measure_gang
 from bench.cluster.report import Figures, figures_of, table
 
 
@@ -28,6 +28,9 @@ def parse_arguments() -> argparse.Namespace:
     gang.add_argument("--gang", type=int, metavar="NODES", help="its size, such as 100")
     gang.add_argument("--present", type=int, help="nodes that are there before (default: 80%%)")
     gang.add_argument("--boot", type=int, default=30, help="seconds of a boot (default: 30)")
+    gang.add_argument(
+        "--method", action="append", choices=METHODS, help="may be repeated (default: all)"
+    )
     parser.add_argument("-o", "--output", choices=["table", "json"], default="table")
     arguments = parser.parse_args()
     if arguments.jobs < 1:
@@ -58,10 +61,8 @@ def run(muster: Path, arguments: argparse.Namespace) -> tuple[str, dict[str, Fig
     if arguments.gang is None:
         return f"{arguments.jobs} Jobs", measure(muster, arguments.jobs, arguments.peer)
     gang = Gang(arguments.gang, arguments.present, arguments.boot)
-    return f"{gang.nodes} nodes, {gang.present} present, {gang.boot_seconds} s to boot", {
-        "check": measure_gang(muster, gang, with_check=True),
-        "no check": measure_gang(muster, gang, with_check=False),
-    }
+    title = f"{gang.nodes} nodes, {gang.present} present, {gang.boot_seconds} s to boot"
+    return title, measure_gang(muster, gang, arguments.method or list(METHODS))
 
 
 def main() -> int:

@@ -31,8 +31,9 @@ def figures_of(result: Result) -> Figures:
 def table(columns: dict[str, Figures]) -> str:
     """Markdown, with a column for each controller."""
     rows = [["", *columns]]
-    for label in next(iter(columns.values())):
-        rows.append([label, *(f"{figures[label]:.2f}" for figures in columns.values())])
+    for label in max(columns.values(), key=len):
+        cells = (f"{each[label]:.2f}" if label in each else "" for each in columns.values())
+        rows.append([label, *cells])
     width = max(len(row[0]) for row in rows)
     rows.insert(1, ["-" * width, *("-------:" for _ in columns)])
     return "\n".join(

@@ -261,6 +261,7 @@ ClusterPod readClusterPod(const Json& object) {
   pod.owner = ownerKindOf(pod.metadata);
   pod.safeToEvict = safeToEvictOf(pod.metadata.annotations);
   pod.succeeded = phase == "Succeeded";
+  pod.running = phase == "Running";
   pod.terminal = pod.succeeded || phase == "Failed";
   pod.unschedulable = pod.nodeName.empty() && foundUnschedulable(status);
   pod.view = viewOfPod(object, pod);

@@ -103,6 +103,7 @@ struct ClusterPod {
   // The phase is Succeeded or Failed.
   bool terminal = false;
   bool succeeded = false;
+  bool running = false;
   // kube-scheduler has tried it and found no node.
   bool unschedulable = false;
 };

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "api/meta.h"
@@ -23,9 +25,26 @@ inline constexpr const char* kController = "kueue.x-k8s.io/provisioning-request"
 inline constexpr const char* kManagedLabel = "kueue.x-k8s.io/managed";
 
 inline constexpr const char* kGangClass = "gang.muster.dev";
+inline constexpr const char* kPlaceholderClass = "placeholder.muster.dev";
 inline constexpr const char* kCheckCapacityClass = "check-capacity.autoscaling.x-k8s.io";
 inline constexpr const char* kAtomicScaleUpClass =
     "best-effort-atomic-scale-up.autoscaling.x-k8s.io";
+
+// Parameters. The first is a request's time limit.
+inline constexpr const char* kValidUntilParameter = "ValidUntilSeconds";
+// Makes a request of the gang class a follower: it books the nodes that another autoscaler brings
+// for the request of this name, which is also the one that the pods consume.
+inline constexpr const char* kFollowsParameter = "muster.dev/follows";
+// Before a node label that a follower's pods will select, beside those of their templates.
+inline constexpr std::string_view kSelectorParameterPrefix = "muster.dev/node-selector/";
+
+// On a request: the Workload's pod sets behind each of its own, such as "head,workers-a+workers-b".
+inline constexpr const char* kMembersMark = "muster.dev/pod-sets";
+
+// On a placeholder pod: its request's UID, its index in spec.podSets, and its Workload's name.
+inline constexpr const char* kPlaceholderLabel = "muster.dev/placeholder";
+inline constexpr const char* kPlaceholderSetLabel = "muster.dev/placeholder-set";
+inline constexpr const char* kPlaceholderForAnnotation = "muster.dev/placeholder-for";
 
 // Condition types.
 inline constexpr const char* kAccepted = "Accepted";
@@ -82,6 +101,13 @@ struct ProvisioningRequest {
   ProvisioningRequestStatus status;
   std::string problem;
 };
+
+// The index in spec.podSets that stands for one of the Workload's pod sets, if the request says.
+std::optional<std::size_t> podSetIndexIn(const ProvisioningRequest& request,
+                                         std::string_view podSet);
+
+// Owner references with one entry, which makes the object the controller.
+Json ownedBy(const Resource& resource, const ObjectMeta& owner);
 
 // These leave out what is empty.
 Json toJson(const ProvisioningRequestSpec& spec);

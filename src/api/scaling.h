@@ -77,7 +77,18 @@ struct ClusterApiSettings {
   std::string clusterName;
 };
 
-enum class AutoscalerMode { Disabled, Beside, Full };
+// The pods that stand in for a gang under the class placeholder.muster.dev.
+struct PlaceholderSettings {
+  // `muster install` makes this class.
+  static constexpr const char* kOwnPriorityClass = "muster-placeholder";
+
+  bool enabled = false;
+  std::string image = "registry.k8s.io/pause:3.10";
+  std::string priorityClassName = kOwnPriorityClass;
+};
+
+// NodesOnly books the nodes that there are, and knows no machine API.
+enum class AutoscalerMode { Disabled, NodesOnly, Beside, Full };
 
 struct AutoscalerSettings {
   AutoscalerMode mode = AutoscalerMode::Disabled;
@@ -99,6 +110,9 @@ struct AutoscalerSettings {
   // The Lease of a Cluster Autoscaler, in any namespace unless given as NAMESPACE/NAME.
   std::string otherAutoscalerLease = "cluster-autoscaler";
   ClusterApiSettings clusterApi;
+  PlaceholderSettings placeholders;
+
+  bool scalesMachines() const { return mode >= AutoscalerMode::Beside; }
 };
 
 }  // namespace muster::api

@@ -22,7 +22,7 @@ class Board {
   ~Board();
 
   // Keeps the room of these bookings, as far as it is still there and their pods are not yet bound.
-  // Call it once, with the oldest first. The result is in the same order.
+  // Give the oldest first. The result is in the same order. A later call gets only what is left.
   std::vector<Standing> hold(std::vector<Booking> bookings);
 
   // Finds room for all of a gang's unbound pods: its own places, then free room, then machines on

@@ -75,8 +75,12 @@ struct Refusal {
   Cause cause = Cause::NoRoom;
   // Names the pod set, and the limit or constraint.
   std::string message;
-  // It would fit once other pods, bookings and back-offs had ended, or a claim may yet be bound.
+  // It would fit once other pods, bookings and back-offs had ended and every node was healthy, or a
+  // claim may yet be bound.
   bool waitingCouldHelp = false;
+  // The started nodes on which it found room, and how many it needs if the rest are like the best.
+  int nodesReady = 0;
+  int nodesNeeded = 0;
 };
 
 struct Plan {

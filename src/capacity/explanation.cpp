@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capacity/node_template.h"
 #include "fit/matching.h"
 #include "fit/neighbours.h"
 
@@ -35,7 +36,12 @@ void bindReservations(fit::Snapshot& snapshot, fit::Holder holder) {
 
 std::string obstacleOn(const fit::Snapshot& snapshot, HostId id, const Part& part,
                        fit::Neighbours& neighbours) {
+  constexpr std::string_view kShortOf = "too little ";
   std::string obstacle = part.filter.obstacle(snapshot[id]);
+  if (snapshot[id].node().sickGpus && obstacle.starts_with(kShortOf) &&
+      isGpu(std::string_view(obstacle).substr(kShortOf.size()))) {
+    return "sick GPUs";
+  }
   return obstacle.empty() ? neighbours.obstacle(id) : obstacle;
 }
 

@@ -5,16 +5,39 @@
 #include <algorithm>
 
 #include "capacity/explanation.h"
+#include "capacity/node_template.h"
 #include "capacity/part_seating.h"
 
 namespace muster::capacity {
 namespace {
+
+// Without the faults that pass: a cordon, a taint for a condition, GPUs that are sick or withdrawn.
+std::shared_ptr<const api::Node> healed(const api::Node& node) {
+  auto well = std::make_shared<api::Node>(node);
+  well->ready = true;
+  well->unschedulable = well->sickGpus = false;
+  std::erase_if(well->taints, [](const api::Taint& taint) {
+    return taint.key.starts_with("node.kubernetes.io/");
+  });
+  for (const auto& [resource, amount] : node.capacity) {
+    if (isGpu(resource)) well->allocatable[resource] = amount;
+  }
+  return well;
+}
+
+bool isAiling(const api::Node& node) {
+  return !node.ready || node.unschedulable || node.sickGpus || !node.taints.empty() ||
+         gpusIn(node.allocatable) < gpusIn(node.capacity);
+}
 
 Layout& idleCluster(Layout& layout) {
   if (!layout.idle) {
     Inventory inventory = layout.inventory;
     std::erase_if(inventory.pods, [](const auto& pod) { return !belongsToNode(*pod); });
     for (NodeGroup& group : inventory.groups) group.backedOff = false;
+    for (auto& node : inventory.nodes) {
+      if (isAiling(*node)) node = healed(*node);
+    }
     layout.idle = std::make_unique<Layout>(std::move(inventory));
   }
   return *layout.idle;
@@ -60,6 +83,19 @@ std::optional<Refusal> unknownIn(const Gang& gang) {
   return std::nullopt;
 }
 
+void countNodes(const Layout& layout, const Attempt& attempt, Refusal& refusal) {
+  std::set<HostId> hosts;
+  for (const PodsByHost& seats : attempt.seats) {
+    for (const auto& entry : seats) hosts.insert(entry.first);
+  }
+  int most = 1;
+  for (const auto& entry : attempt.seats[attempt.shortfall->part])
+    most = std::max(most, entry.second);
+  refusal.nodesReady = static_cast<int>(
+      std::ranges::count_if(hosts, [&](HostId id) { return layout.stageOf(id) == Stage::Ready; }));
+  refusal.nodesNeeded = static_cast<int>(hosts.size()) + (attempt.shortfall->pods - 1) / most + 1;
+}
+
 }  // namespace
 
 Plan planGang(Layout& layout, Booking booking, bool mayBuy) {
@@ -75,6 +111,7 @@ Plan planGang(Layout& layout, Booking booking, bool mayBuy) {
     refusal.message = fmt::format("pod set {} lacks room for {} of its {} pods: {}", part, pods,
                                   booking.podSets[part].count, refusal.message);
     refusal.waitingCouldHelp = fitsOnceIdle(layout, booking, mayBuy);
+    countNodes(layout, attempt, refusal);
     return {.refusal = std::move(refusal)};
   }
   for (const std::size_t part : attempt.unsteered) booking.podSets[part].selector.clear();

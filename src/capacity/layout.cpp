@@ -37,6 +37,15 @@ Stage stageNow(const api::Node& node, const NodeGroup* group, const Inventory& i
   return node.ready ? Stage::Ready : Stage::Unready;
 }
 
+// It still takes pods that need no GPU.
+std::shared_ptr<const api::Node> withoutGpus(const api::Node& node) {
+  auto left = std::make_shared<api::Node>(node);
+  for (auto& [resource, amount] : left->allocatable) {
+    if (isGpu(resource)) amount = {};
+  }
+  return left;
+}
+
 void layOutNodes(Layout& layout, Footprint& used) {
   const Inventory& inventory = layout.inventory;
   layout.sites.resize(inventory.nodes.size());
@@ -58,7 +67,7 @@ void layOutNodes(Layout& layout, Footprint& used) {
           onceStarted(*node, *group->templateNode, inventory.policy.startupTaints));
     }
     addTimes(used, footprintOf(*node, inventory.policy.limits), 1);
-    fit::Host host(node, layout.state.snapshot.catalog());
+    fit::Host host(node->sickGpus ? withoutGpus(*node) : node, layout.state.snapshot.catalog());
     host.open = stage <= Stage::Starting && node->problem.empty();
     layout.state.snapshot.add(std::move(host));
     if (group != nullptr) layout.models[layout.sites[id].group].hosts.push_back(id);

@@ -20,7 +20,7 @@ bool goesByDrain(const api::ClusterPod& pod) {
 // The largest share of GPUs that is requested or, on a node without any, of CPU or memory.
 double utilizationOf(const Layout& layout, HostId id, const ScaleDownRules& rules) {
   fit::Catalog& catalog = layout.state.snapshot.catalog();
-  const ResourceList& allocatable = layout.state.snapshot[id].node().allocatable;
+  const ResourceList& allocatable = layout.inventory.nodes[id]->allocatable;
   const bool hasGpus = gpusIn(allocatable) > 0;
   double utilization = 0;
   for (const auto& [name, quantity] : allocatable) {

@@ -63,7 +63,7 @@ class Replica {
   Result<> addClusterApiServer() {
     const api::AutoscalerSettings& settings = config_.settings.autoscaler;
     const api::ClusterApiSettings& where = settings.clusterApi;
-    if (settings.mode == api::AutoscalerMode::Disabled || where.kubeconfig.empty()) return {};
+    if (!settings.scalesMachines() || where.kubeconfig.empty()) return {};
     auto access = kube::loadClusterAccess({where.kubeconfig, where.context});
     if (!access) return Error{"autoscaler.clusterApi.kubeconfig: " + access.error().message};
     plane_.setClusterApiServer(clusterApi_.emplace(loop_, *std::move(access)));

@@ -105,6 +105,10 @@ class ControlPlane::Impl {
     if (autoscaler_) autoscaler_->setWriteDeadline(deadline);
   }
 
+  std::shared_ptr<const AutoscalerFigures> autoscalerFigures() const {
+    return autoscaler_ ? autoscaler_->figures() : nullptr;
+  }
+
   net::Scheduler& scheduler;
   const api::Config config;
   Cluster cluster;
@@ -213,6 +217,10 @@ void ControlPlane::enableAudit(prom::Client* prometheus) {
 
 std::shared_ptr<const AuditFigures> ControlPlane::auditFigures() const {
   return leading() && impl_->leader->auditor ? impl_->leader->auditor->figures() : nullptr;
+}
+
+std::shared_ptr<const AutoscalerFigures> ControlPlane::autoscalerFigures() const {
+  return impl_->autoscalerFigures();
 }
 
 void ControlPlane::start() {

@@ -25,6 +25,7 @@ namespace muster::controllers {
 class Lineage;
 class Observer;
 struct AuditFigures;
+struct AutoscalerFigures;
 struct Cluster;
 
 // The caches, reconcilers, engine and writer of one replica, all on the scheduler's thread.
@@ -66,6 +67,8 @@ class ControlPlane {
   const kube::Writer& writer() const;
   // Null unless it leads and audits.
   std::shared_ptr<const AuditFigures> auditFigures() const;
+  // Null unless it leads and the autoscaler is on.
+  std::shared_ptr<const AutoscalerFigures> autoscalerFigures() const;
 
  private:
   class Impl;

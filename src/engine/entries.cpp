@@ -14,7 +14,8 @@ namespace {
 bool samePods(const PodSetDemand& a, const PodSetDemand& b) {
   const bool sameShape = a.shape == b.shape || (a.shape && b.shape && *a.shape == *b.shape);
   return sameShape && a.name == b.name && a.count == b.count && a.minCount == b.minCount &&
-         a.perPod == b.perPod && a.onlyFlavors == b.onlyFlavors;
+         a.perPod == b.perPod && a.onlyFlavors == b.onlyFlavors &&
+         a.skippedFlavors == b.skippedFlavors;
 }
 
 bool sameDemand(const Demand& a, const Demand& b) {

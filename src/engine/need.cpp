@@ -79,6 +79,10 @@ std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flav
     return fmt::format("pod set {} does not run on flavor {}", podSet.name,
                        flavor.metadata.key.name);
   }
+  if (std::ranges::count(podSet.skippedFlavors, flavor.metadata.key.name) > 0) {
+    return fmt::format("flavor {} is skipped for now, since its nodes did not come",
+                       flavor.metadata.key.name);
+  }
   if (const auto* taint =
           fit::untoleratedTaint(spec.nodeTaints, pod.tolerations, spec.tolerations)) {
     return fmt::format("untolerated taint {}{}{}:{} in flavor {}", taint->key,

@@ -26,6 +26,8 @@ struct PodSetDemand {
   std::shared_ptr<const api::PodShape> shape;
   // If any are named, it can have no other flavor.
   std::vector<std::string> onlyFlavors;
+  // It can have none of these, since it has just failed to get their nodes.
+  std::vector<std::string> skippedFlavors;
 
   bool operator==(const PodSetDemand&) const = default;
 };

@@ -105,8 +105,10 @@ void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   may.allow({"patch"}, requests, {"provisioningrequests/status"});
   may.allowReading("", {"nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"});
   may.allowReading("apps", {"daemonsets"});
-  may.allow({"list", "watch"}, api::kConfigMaps, {api::GroupPriorities::kName});
   may.allow({"patch"}, api::kNodes);
+  if (settings.placeholders.enabled) may.allow({"create", "delete"}, api::kPods);
+  if (!settings.scalesMachines()) return;
+  may.allow({"list", "watch"}, api::kConfigMaps, {api::GroupPriorities::kName});
   may.allowReading(api::kClusterAutoscalers.group, {"clusterautoscalers", "machineautoscalers"});
   may.allowReading(api::kOpenShiftMachines, {"machines", "machinesets"});
   may.allow({"patch"}, api::kOpenShiftMachines, {"machines", "machinesets"});

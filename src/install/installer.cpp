@@ -128,9 +128,17 @@ std::vector<api::Resource> callerResources() {
 }
 
 std::vector<api::Resource> runnerResources() {
-  return {kDeployments,  kDisruptionBudgets, kResourceQuotas, kClusterRoleBindings,
-          kRoleBindings, kClusterRoles,      kRoles,          kServiceAccounts,
-          kServices,     api::kSecrets};
+  return {kDeployments,
+          kDisruptionBudgets,
+          kResourceQuotas,
+          kClusterRoleBindings,
+          kRoleBindings,
+          kClusterRoles,
+          kRoles,
+          kServiceAccounts,
+          kServices,
+          api::kSecrets,
+          api::kPriorityClasses};
 }
 
 }  // namespace muster::install

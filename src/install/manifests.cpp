@@ -67,6 +67,12 @@ Manifest namespaceManifest(const std::string& name) {
   return manifest;
 }
 
+// Above -10, below which Cluster Autoscaler buys nothing for a pod, and below the default of 0.
+Manifest placeholderPriorityClass() {
+  return makeManifest(api::kPriorityClasses, {"", api::PlaceholderSettings::kOwnPriorityClass},
+                      JsonObject{{"value", -5}, {"preemptionPolicy", "Never"}});
+}
+
 }  // namespace
 
 Result<Address> parseAdvertisedAddress(std::string_view text) {
@@ -95,6 +101,7 @@ std::vector<Manifest> manifests(const Options& options) {
   if (queues) {
     for (const api::Kind& kind : api::kinds()) all.push_back(crdManifest(kind, options));
     for (Manifest& manifest : sharedKindManifests(config)) all.push_back(std::move(manifest));
+    if (config.settings.autoscaler.placeholders.enabled) all.push_back(placeholderPriorityClass());
   }
   for (Manifest& manifest : accessManifests(config)) all.push_back(std::move(manifest));
   if (queues) all.push_back(webhookConfiguration(options));

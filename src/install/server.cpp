@@ -87,7 +87,7 @@ spec:
 
 void mountClusterApiAccess(const api::AutoscalerSettings& settings, Json& pod, Json& container) {
   const std::string& file = settings.clusterApi.kubeconfig;
-  if (settings.mode == api::AutoscalerMode::Disabled || file.empty()) return;
+  if (!settings.scalesMachines() || file.empty()) return;
   const JsonObject mount{
       {"name", "cluster-api"}, {"mountPath", file}, {"subPath", "kubeconfig"}, {"readOnly", true}};
   ensure(container, "volumeMounts").as_array().push_back(mount);

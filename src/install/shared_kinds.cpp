@@ -8,7 +8,7 @@
 namespace muster::install {
 
 std::vector<Manifest> sharedKindManifests(const api::Config& config) {
-  const bool scales = config.settings.autoscaler.mode != api::AutoscalerMode::Disabled;
+  const bool scales = config.settings.autoscaler.scalesMachines();
   std::vector<Manifest> all;
   for (api::SharedKind& kind : api::sharedKinds()) {
     if (kind.forAutoscaler && !scales) continue;

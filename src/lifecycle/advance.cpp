@@ -9,6 +9,7 @@
 #include "lifecycle/deadlines.h"
 #include "lifecycle/draft.h"
 #include "lifecycle/eviction.h"
+#include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
 
 namespace muster::lifecycle {
@@ -180,6 +181,7 @@ void live(Draft& draft) {
   endAdmission(draft);
   noteReclaimablePods(draft);
   noteMissingPods(draft);
+  endSkips(draft);
   if (facts.workload.spec.active) {
     takeAnswers(draft);
     obeyChecks(draft);

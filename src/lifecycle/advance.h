@@ -54,6 +54,13 @@ struct Verdicts {
   std::vector<api::PodSetRequest> resourceRequests;
 };
 
+// If this check asks for a retry, the Workload goes without these flavors for a while.
+struct Fallback {
+  std::string check;
+  std::vector<std::string> flavors;
+  Duration span{};
+};
+
 struct Facts {
   const api::Workload& workload;
   const api::Config& config;
@@ -68,6 +75,7 @@ struct Facts {
   Verdicts verdicts;
   // What the checks that muster itself answers now say. Their times and counts are not read.
   std::vector<api::AdmissionCheckState> answers;
+  std::vector<Fallback> fallbacks;
 };
 
 // The one next write to a Workload.

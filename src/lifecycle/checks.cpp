@@ -6,6 +6,7 @@
 
 #include "api/well_known.h"
 #include "lifecycle/eviction.h"
+#include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
 
 namespace muster::lifecycle {
@@ -44,7 +45,7 @@ std::string checksIn(const api::WorkloadStatus& status, api::CheckState state) {
 void backOffForRetry(Draft& draft) {
   Time until = draft.now;
   for (const api::AdmissionCheckState& check : draft.status().admissionChecks) {
-    if (check.state != api::CheckState::Retry) continue;
+    if (check.state != api::CheckState::Retry || fallBack(draft, check.name)) continue;
     until = std::max(until, check.lastTransitionTime +
                                 std::chrono::seconds(check.requeueAfterSeconds.value_or(0)));
   }

@@ -113,6 +113,9 @@ TEST(Config, AnErrorNamesTheFileTheLineAndTheField) {
        "line 4: waitForPodsReady.timeuot: unknown field"},
       {configurationOf("waitForPodsReady:\n  enable: true"),
        "line 4: waitForPodsReady.enable: unknown field"},
+      {"apiVersion: muster.dev/v1alpha1\nkind: Settings\nautoscaler: {placeholders: {enabled: "
+       "true}}",
+       "line 3: autoscaler.placeholders.enabled: needs autoscaler.mode"},
       {configurationOf("multiKueue:\n  orign: a"), "line 4: multiKueue.orign: unknown field"},
       {configurationOf("waitForPodsReady: {timeout: 300}"),
        "line 3: waitForPodsReady.timeout: must be a duration"},

@@ -1,12 +1,12 @@
 """Ten workers land on room for eight: examples/gang in both modes and on both machine APIs."""
 
 import pytest
-import yaml
 
 from harness.cluster import is_true
 from harness.machines import (
     await_usable,
     check_of,
+    example,
     machine_deployment,
     machine_set,
     machines,
@@ -16,19 +16,10 @@ from harness.machines import (
     scaling,
     simulate,
 )
-from harness.sandbox import ROOT
 from harness.waiting import consistently, eventually
 
 SHIELD = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 MODES = [pytest.param(mode, marks=scaling(mode)) for mode in ("Full", "Beside")]
-
-
-def example(name):
-    """The documents of a file, for the test's own namespace."""
-    documents = list(yaml.safe_load_all((ROOT / "examples/gang" / name).read_text()))
-    for each in documents:
-        each["metadata"].pop("namespace", None)
-    return documents
 
 
 def shielded(cluster):
@@ -40,7 +31,7 @@ def shielded(cluster):
 @pytest.mark.parametrize("api", ["OpenShift", "ClusterAPI"])
 @pytest.mark.parametrize("mode", MODES)
 def test_ten_workers_on_room_for_eight_start_together(cluster, mode, api):
-    limits, bounds = example("autoscaler.yaml")
+    limits, bounds = example("gang/autoscaler.yaml")
     options = {"replicas": 8, "labels": {"cluster-api/accelerator": "nvidia-l4"}}
     options["simulate"] = {"boot-time": "0s"}
     if api == "OpenShift":
@@ -48,14 +39,14 @@ def test_ten_workers_on_room_for_eight_start_together(cluster, mode, api):
         cluster.apply(bounds)
     else:
         gpu = machine_deployment(size=(8, 12), **options)
-    cluster.apply(gpu, limits, example("queues.yaml"))
+    cluster.apply(gpu, limits, example("gang/queues.yaml"))
     await_usable(cluster, 8)
 
     def progress():
         return check_of(cluster.workload("train"))["message"]
 
     simulate(cluster, gpu, gpu_delay="1h")
-    [train] = example("job.yaml")
+    [train] = example("gang/job.yaml")
     train["spec"]["template"]["spec"]["containers"][0]["command"] = ["sleep", "infinity"]
     cluster.apply(train)
     await_usable(cluster, 10)

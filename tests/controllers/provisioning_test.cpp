@@ -27,6 +27,7 @@ struct Reserved {
   api::Workload workload;
   api::AdmissionCheckState check{.name = "nodes"};
   api::ProvisioningRequestConfigSpec config{.provisioningClassName = "class"};
+  CheckOptions options;
 
   void add(const char* name, const char* pod, int admitted, const char* flavor = "a") {
     ensure(stored, "spec", "podSets")
@@ -39,7 +40,7 @@ struct Reserved {
     workload = api::read<api::Workload>(stored);
   }
 
-  Case asked() const { return {workload, check, config}; }
+  Case asked() const { return {workload, check, config, options}; }
 
   Result<Order> order(const ResourceList& defaults = {}) const {
     const auto flavors = [](const std::string& name) {
@@ -199,6 +200,109 @@ TEST(ProvisioningCheck, NamesCountAttemptsAndOutliveTheResetOfThatCount) {
   const std::string whole = "ppt-" + request + "-main";
   EXPECT_EQ(templateName(request, "main"),
             whole.substr(0, 247) + "-" + sha1Hex(whole).substr(0, 5));
+}
+
+TEST(ProvisioningCheck, ThatWaitsForNodesGoesByItsFollower) {
+  struct Row {
+    std::vector<const char*> request;
+    std::vector<const char*> follower;
+    CheckState expected;
+  };
+  const std::vector<Row> rows = {
+      {{"Provisioned"}, {"Accepted"}, CheckState::Pending},
+      {{"Provisioned", "BookingExpired"}, {"Accepted"}, CheckState::Pending},
+      {{"Provisioned"}, {"Provisioned"}, CheckState::Ready},
+      {{"Provisioned"}, {"Failed"}, CheckState::Retry},
+      {{"Provisioned"}, {"Provisioned", "BookingExpired"}, CheckState::Retry},
+      {{"Failed"}, {"Provisioned"}, CheckState::Retry},
+      {{"CapacityRevoked"}, {"Provisioned"}, CheckState::Rejected},
+  };
+  Reserved reserved = withOnePodSet();
+  reserved.options.waitForNodes = true;
+  EXPECT_EQ(reserved.answerTo(reserved.request({"Provisioned"})), std::nullopt);
+  for (const Row& row : rows) {
+    const auto request = reserved.request(row.request);
+    const auto follower = reserved.request(row.follower);
+    EXPECT_EQ(answer(reserved.asked(), &request, Time(), &follower).value().state, row.expected)
+        << "row " << &row - rows.data();
+  }
+}
+
+TEST(ProvisioningCheck, AFollowerSteersThePodsAndTheyConsumeTheRequestThatItFollows) {
+  Reserved reserved = withOnePodSet();
+  reserved.options.waitForNodes = true;
+  reserved.config.podSetUpdates.nodeSelector = {{"resize", "id"}};
+  auto request = reserved.request({"Provisioned"});
+  request.metadata.uid = {"r1"};
+  request.status.provisioningClassDetails = {{"id", "7"}};
+  ASSERT_TRUE(needsFollower(reserved.asked(), request));
+  auto next = api::read<api::ProvisioningRequest>(makeFollower(reserved.asked(), request).request);
+  EXPECT_TRUE(follows(next, request));
+  EXPECT_EQ(next.spec.podSets, request.spec.podSets);
+  EXPECT_EQ(next.spec.parameters, (StringMap{{"muster.dev/follows", "train-nodes-1"},
+                                             {"muster.dev/node-selector/resize", "7"}}));
+
+  next.status = {{{"Provisioned", "True"}}, {{"muster.dev/node-selector-0", "room=true"}}};
+  const auto update = answer(reserved.asked(), &request, Time(), &next).value().podSetUpdates.at(0);
+  EXPECT_EQ(update.nodeSelector, (StringMap{{"resize", "7"}, {"room", "true"}}));
+  EXPECT_EQ(lookup(update.annotations, api::provisioning::kConsumeAnnotation), "train-nodes-1");
+
+  request.metadata.uid = {"made again"};
+  EXPECT_FALSE(follows(next, request));
+  request.status = next.status;
+  EXPECT_FALSE(needsFollower(reserved.asked(), request)) << "muster has answered it";
+}
+
+TEST(ProvisioningCheck, ATimeOutEndsOnlyAWait) {
+  Reserved reserved = withOnePodSet();
+  reserved.options.timeout = std::chrono::minutes(1);
+  const auto stateAfter = [&](int seconds, const char* holding) {
+    const auto request = reserved.request({holding});
+    return answer(reserved.asked(), &request, Time(std::chrono::seconds(seconds))).value().state;
+  };
+  EXPECT_EQ(stateAfter(59, "Accepted"), CheckState::Pending);
+  EXPECT_EQ(stateAfter(60, "Accepted"), CheckState::Retry);
+  EXPECT_EQ(stateAfter(60, "Provisioned"), CheckState::Ready);
+}
+
+TEST(ProvisioningCheck, PlaceholdersKnowTheTimeOutAndOutliveItsChange) {
+  Reserved reserved = withOnePodSet();
+  reserved.config.provisioningClassName = api::provisioning::kPlaceholderClass;
+  reserved.options.timeout = std::chrono::minutes(1);
+  const auto request = reserved.request();
+  EXPECT_EQ(lookup(request.spec.parameters, "ValidUntilSeconds"), "60");
+  reserved.options.timeout.reset();
+  EXPECT_TRUE(isCurrent(request, reserved.asked()));
+}
+
+TEST(ProvisioningCheck, SkipsOnlyFlavorsThatItWasForAndThatHaveAnAlternative) {
+  Reserved reserved;
+  reserved.add("one", kGpuPod, 1, "spot");
+  reserved.add("two", kGpuPod, 1, "reserved");
+  reserved.add("three", kGpuPod, 1, "alone");
+  api::ClusterQueue queue;
+  queue.spec.resourceGroups = {{.flavors = {{"reserved"}, {"spot"}}}, {.flavors = {{"alone"}}}};
+  EXPECT_THAT(flavorsToSkip(reserved.asked(), queue), testing::ElementsAre("reserved", "spot"));
+  queue.spec.admissionChecksStrategy.admissionChecks = {{"nodes", {"spot", "alone"}}};
+  EXPECT_THAT(flavorsToSkip(reserved.asked(), queue), testing::ElementsAre("spot"));
+}
+
+TEST(ProvisioningCheck, ABadOptionIsNamed) {
+  const auto errorOf = [](const char* name, const char* value, api::AutoscalerMode mode) {
+    api::AdmissionCheck check;
+    check.metadata.annotations[name] = value;
+    const auto options = optionsOf(check, mode);
+    return options ? "" : options.error().message;
+  };
+  constexpr auto kOn = api::AutoscalerMode::NodesOnly;
+  EXPECT_EQ(errorOf(kWaitForNodesOption, "true", kOn), "");
+  EXPECT_THAT(errorOf(kWaitForNodesOption, "true", api::AutoscalerMode::Disabled),
+              testing::HasSubstr("autoscaler.mode"));
+  for (const char* name : {kWaitForNodesOption, kTimeoutOption, kSkipFlavorOption}) {
+    for (const char* value : {"", "yes", "0s", "-1m", "10", "99999h"}) {
+      EXPECT_THAT(errorOf(name, value, kOn), testing::HasSubstr(name)) << value;
+    }
+  }
 }
 
 }  // namespace

@@ -15,6 +15,23 @@ std::string deletedUntil(Duration fromNow) {
   return fmt::format("metadata: {{deletionTimestamp: '{}'}}", formatTime(kSceneTime + fromNow));
 }
 
+TEST(Placeholders, CountAsProvisioningWhileTheirWorkloadHoldsQuota) {
+  Scene scene;
+  scene.workload("gang").reserved("1h");
+  scene.workload("waiting");
+  for (const char* name : {"gang", "waiting"}) {
+    scene.pod(name)
+        .ownedBy("ProvisioningRequest", name)
+        .with(fmt::format("metadata: {{labels: {{muster.dev/placeholder: x}}, annotations: "
+                          "{{muster.dev/placeholder-for: {}}}}}",
+                          name));
+  }
+  EXPECT_EQ(scene.state("gang"), "Provisioning");
+  EXPECT_THAT(scene.verdict("gang").evidence, HasSubstr("placeholder pods: 1"));
+  EXPECT_THAT(scene.verdict("gang").running.value(), IsEmpty());
+  EXPECT_THAT(scene.unqueued(), ElementsAre(HasSubstr("waiting")));
+}
+
 TEST(Strays, EveryKindOfOwnerGetsAVerdictByUid) {
   const std::vector<std::vector<std::string>> chains = {{"Job"},
                                                         {"JobSet", "Job"},

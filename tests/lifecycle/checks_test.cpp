@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "lifecycle/skipped_flavors.h"
 #include "tests/lifecycle/life.h"
 
 namespace muster::test {
@@ -41,6 +42,35 @@ TEST(Checks, AllMustBeReadyAndALaterOneLeavesTheAdmittedAlone) {
   EXPECT_EQ(life["Admitted"], "True/Admitted");
   life.clusterQueue.spec.admissionChecksStrategy.admissionChecks.push_back({"late"});
   EXPECT_EQ(life.step(), Action::None);
+}
+
+TEST(Checks, AFallbackSkipsItsFlavorInPlaceOfThePause) {
+  Life life = lifeWithChecks();
+  const auto failOn = [&](const std::string& flavor) {
+    life.reserve(flavor);
+    life.fallbacks = {{"all", {flavor}, std::chrono::seconds(100)}};
+    life.answers = {{.name = "all", .state = api::CheckState::Retry, .requeueAfterSeconds = 60}};
+    life.step();
+    EXPECT_EQ(life["Evicted"], "True/AdmissionCheck");
+    EXPECT_EQ(life["FlavorsSkipped"], "True/ProvisioningFailed") << "in the same write";
+    life.answers.clear();
+    life.vacate();
+    EXPECT_TRUE(life.queues());
+  };
+  const Time first = life.now + std::chrono::seconds(100);
+  failOn("spot");
+  life.pass(30);
+  failOn("fixed");
+  using Skips = std::map<std::string, Time>;
+  const Time second = first + std::chrono::seconds(30);
+  EXPECT_EQ(lifecycle::skippedFlavors(life.status()), (Skips{{"spot", first}, {"fixed", second}}));
+  EXPECT_EQ(life.last.lookAgain, first);
+  life.pass(70);
+  life.settle();
+  EXPECT_EQ(lifecycle::skippedFlavors(life.status()), (Skips{{"fixed", second}}));
+  life.pass(30);
+  life.settle();
+  EXPECT_EQ(life["FlavorsSkipped"], "absent");
 }
 
 TEST(Checks, ARetryEvictsWaitsForTheLatestAndGoesToTheBack) {

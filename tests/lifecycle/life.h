@@ -18,13 +18,14 @@ struct Life {
   std::optional<lifecycle::JobFacts> job = lifecycle::JobFacts{};
   bool vacated = false;
   std::vector<api::AdmissionCheckState> answers;
+  std::vector<lifecycle::Fallback> fallbacks;
   Time now{std::chrono::seconds(1000)};
   lifecycle::Step last;
 
   // Stores one step's write, as the controller and the server would.
   Action step(lifecycle::Verdicts verdicts = {}) {
     last = lifecycle::advance({workload, config, now, job, vacated, &localQueue, &clusterQueue,
-                               std::move(verdicts), answers});
+                               std::move(verdicts), answers, fallbacks});
     if (last.action == Action::Decide || last.action == Action::Explain)
       workload.status = last.status;
     if (last.action == Action::Deactivate) workload.spec.active = false;

@@ -116,6 +116,7 @@ inline Json consumerObject(const Json& request, int number) {
   const std::string_view selector = asText(
       at(request, "status", "provisioningClassDetails", api::provisioning::nodeSelectorDetail(0)));
   const std::size_t sign = selector.find('=');
+  if (selector.empty()) return pod;
   ensure(pod, "spec", "nodeSelector", selector.substr(0, sign)) = selector.substr(sign + 1);
   return pod;
 }

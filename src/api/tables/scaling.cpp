@@ -138,7 +138,14 @@ constexpr Field kClusterApiFields[] = {
 };
 constexpr Object<ClusterApiSettings> kClusterApiSettings{kClusterApiFields};
 
-constexpr Enum<AutoscalerMode> kAutoscalerMode{{"Disabled", "Beside", "Full"}};
+constexpr Field kPlaceholderFields[] = {
+    field<&PlaceholderSettings::enabled>("enabled"),
+    field<&PlaceholderSettings::image>("image"),
+    field<&PlaceholderSettings::priorityClassName>("priorityClassName"),
+};
+constexpr Object<PlaceholderSettings> kPlaceholderSettings{kPlaceholderFields};
+
+constexpr Enum<AutoscalerMode> kAutoscalerMode{{"Disabled", "NodesOnly", "Beside", "Full"}};
 constexpr Field kAutoscalerFields[] = {
     field<&AutoscalerSettings::mode>("mode", kAutoscalerMode),
     field<&AutoscalerSettings::policy>("policy", kScalingPolicy),
@@ -151,6 +158,7 @@ constexpr Field kAutoscalerFields[] = {
     field<&AutoscalerSettings::unreadyTime>("unreadyTime", kSpan),
     field<&AutoscalerSettings::otherAutoscalerLease>("otherAutoscalerLease"),
     field<&AutoscalerSettings::clusterApi>("clusterApi", kClusterApiSettings),
+    field<&AutoscalerSettings::placeholders>("placeholders", kPlaceholderSettings),
 };
 
 }  // namespace

@@ -49,6 +49,14 @@ void check(const AutoscalerSettings& settings, const Place& place) {
   place.member("otherAutoscalerLease")
       .require(isDnsSubdomain(lease.name) && (lease.ns.empty() || isDnsLabel(lease.ns)),
                "must be the NAME or NAMESPACE/NAME of a Lease");
+  const Place placeholders = place.member("placeholders");
+  placeholders.member("enabled").require(
+      !settings.placeholders.enabled || settings.mode != AutoscalerMode::Disabled,
+      "needs autoscaler.mode NodesOnly, Beside or Full");
+  placeholders.member("image").require(!settings.placeholders.image.empty(), "must name an image");
+  placeholders.member("priorityClassName")
+      .require(isDnsSubdomain(settings.placeholders.priorityClassName),
+               "must be the name of a PriorityClass");
   const ClusterApiSettings& where = settings.clusterApi;
   const Place clusterApi = place.member("clusterApi");
   clusterApi.member("context").require(where.context.empty() || !where.kubeconfig.empty(),

@@ -23,19 +23,23 @@ StringMap steeringOf(const api::PodView& pod) {
 }
 
 api::PodViewPtr withoutSteering(const api::PodView& pod, const StringMap& steering) {
-  auto shape = std::make_shared<api::PodShape>(*pod.shape);
-  for (const auto& label : steering) shape->nodeSelector.erase(label.first);
-  auto view = std::make_shared<api::PodView>(pod);
-  view->shape = std::move(shape);
-  return view;
+  StringMap selector = pod.shape->nodeSelector;
+  for (const auto& label : steering) selector.erase(label.first);
+  return withNodeSelector(pod, std::move(selector));
 }
 
 class StragglerList {
  public:
   explicit StragglerList(Round& round)
       : round_(round), orphanedBefore_(std::exchange(round.memory.orphanedSince, {})) {
-    for (const auto& request : round.snapshot.requests)
-      requests_[request->metadata.key] = request.get();
+    for (const auto& request : round.snapshot.requests) {
+      const Key& key = request->metadata.key;
+      requests_.emplace(key, request.get());
+      // A follower speaks for the pods of the request that it follows.
+      if (const std::string_view followed = followedBy(*request); !followed.empty()) {
+        requests_[{key.ns, std::string(followed)}] = request.get();
+      }
+    }
   }
 
   void consider(const api::ClusterPod& pod, const StringMap& steering) {
@@ -64,6 +68,8 @@ class StragglerList {
     const api::Conditions& conditions = found->second->status.conditions;
     if (api::isConditionTrue(conditions, api::provisioning::kFailed)) return false;
     if (!serves(round_, *found->second)) return steered;
+    // The autoscaler that bought for the placeholders sees these pods too.
+    if (wantsPlaceholders(*found->second) && !round_.full()) return false;
     return api::isConditionTrue(conditions, api::provisioning::kBookingExpired);
   }
 

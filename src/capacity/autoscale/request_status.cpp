@@ -56,12 +56,23 @@ void StatusDraft::refused(const Standing& standing, const Refusal& refusal) {
   const bool hope = refusal.waitingCouldHelp || isInFlux(round_);
   const Duration patience =
       hope ? settings_.refusalTime : std::min(settings_.refusalTime, kWatchLag);
-  if (once || round_.reached(limit(since(kRefusedSinceDetail) + patience))) {
-    return giveUp(standing, kNotFoundReason, refusal.message);
+  Time end = limit(since(kRefusedSinceDetail) + patience);
+  std::string message = refusal.message;
+  // No purchase is in question, so the nodes must come, heal or empty by themselves.
+  if (!provisioned_ && spec.provisioningClassName == api::provisioning::kGangClass &&
+      refusal.cause == Refusal::Cause::NoRoom) {
+    if (refusal.waitingCouldHelp || !followedBy(*request_.object).empty()) {
+      end = waitedFor(1);
+      message =
+          fmt::format("{} of {} nodes ready: {}", refusal.nodesReady, refusal.nodesNeeded, message);
+    } else if (!hope) {
+      message = "the nodes could never hold it, even if all were idle and healthy: " + message;
+    }
   }
+  if (once || round_.reached(end)) return giveUp(standing, kNotFoundReason, message);
   if (!store(standing.booking)) return;
-  if (provisioned_) return keepProvisioned(standing, refusal.message);
-  set(kProvisioned, false, kNotFoundReason, refusal.message);
+  if (provisioned_) return keepProvisioned(standing, message);
+  set(kProvisioned, false, kNotFoundReason, message);
 }
 
 void StatusDraft::booked(const Standing& standing, const std::vector<std::string>& caveats,
@@ -83,11 +94,30 @@ void StatusDraft::booked(const Standing& standing, const std::vector<std::string
   if (steerable && details == request_.object->status.provisioningClassDetails) {
     return set(kProvisioned, true, waited ? "CapacityIsProvisioned" : "CapacityIsFound", progress);
   }
-  if (round_.reached(limit(transitionOf(kAccepted) + settings_.provisionTime)) && !steerable) {
-    return fail("Expired", "its nodes did not come in time: " + progress);
-  }
+  if (round_.reached(waitedFor(1)) && !steerable) return timeOut(progress);
   set(kProvisioned, false, waited || !standing.ready() ? kStartingReason : "NodesAreBooked",
       progress);
+}
+
+void StatusDraft::gathering(const Standing& standing, const std::string& progress) {
+  status_.provisioningClassDetails.erase(kRefusedSinceDetail);
+  if (standing.ready()) {
+    if (provisioned_) return keepProvisioned(standing, progress);
+    return set(kProvisioned, true, "CapacityIsProvisioned", progress);
+  }
+  provisioned_ = false;
+  if (round_.reached(waitedFor(1))) return timeOut(progress);
+  set(kProvisioned, false, kStartingReason, progress);
+}
+
+Time StatusDraft::waitedFor(double part) const {
+  const Time began = transitionOf(kAccepted);
+  const Duration whole = limit(began + settings_.provisionTime) - began;
+  return began + std::chrono::duration_cast<Duration>(whole * part);
+}
+
+void StatusDraft::timeOut(const std::string& progress) {
+  fail("Expired", "its nodes did not come in time: " + progress);
 }
 
 void StatusDraft::keepProvisioned(const Standing& standing, const std::string& progress) {
@@ -165,7 +195,8 @@ Time StatusDraft::since(const char* detail) {
 }
 
 Time StatusDraft::limit(Time usual) const {
-  const std::string_view text = lookup(request_.object->spec.parameters, "ValidUntilSeconds");
+  const std::string_view text =
+      lookup(request_.object->spec.parameters, api::provisioning::kValidUntilParameter);
   std::int32_t seconds = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), seconds).ptr;
   if (provisioned_ || seconds <= 0 || end != text.data() + text.size()) return usual;

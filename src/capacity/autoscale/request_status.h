@@ -15,11 +15,16 @@ class StatusDraft {
  public:
   StatusDraft(Round& round, const OpenRequest& request);
 
-  // Call one of these three.
+  // Call one of these four.
   void cannotPlan();
   void refused(const Standing& standing, const Refusal& refusal);
   // `steerable` says that its nodes have all started and carry their labels.
   void booked(const Standing& standing, const std::vector<std::string>& caveats, bool steerable);
+  // For a request for placeholders, whose standing has no places.
+  void gathering(const Standing& standing, const std::string& progress);
+
+  // The moment at which it has had this part of the time in which its nodes must come.
+  Time waitedFor(double part) const;
 
   api::ProvisioningRequestStatus take() { return std::move(status_); }
 
@@ -33,6 +38,7 @@ class StatusDraft {
   bool store(const Booking& booking);
   void keepProvisioned(const Standing& standing, const std::string& progress);
   void giveUp(const Standing& standing, std::string reason, std::string message);
+  void timeOut(const std::string& progress);
   void expire(std::string reason, std::string message);
   void fail(std::string reason, std::string message);
 

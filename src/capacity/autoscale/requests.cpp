@@ -17,24 +17,25 @@ namespace provisioning = api::provisioning;
 constexpr Duration kProgressInterval = std::chrono::seconds(1);
 constexpr std::int64_t kMostPods = 100'000;
 
-bool isProvisioned(const api::ProvisioningRequest& request) {
-  return api::isConditionTrue(request.status.conditions, provisioning::kProvisioned);
-}
-
-bool hasEnded(const api::ProvisioningRequestStatus& status) {
-  return std::ranges::any_of(status.conditions, [](const api::Condition& condition) {
-    return condition.isTrue() && (condition.type == provisioning::kFailed ||
-                                  condition.type == provisioning::kBookingExpired ||
-                                  condition.type == provisioning::kCapacityRevoked);
-  });
+// The other autoscaler can confine the pods to the nodes that it brings.
+api::PodViewPtr withSelectorsOf(const api::ProvisioningRequest& request, api::PodViewPtr pod) {
+  constexpr std::string_view kPrefix = provisioning::kSelectorParameterPrefix;
+  if (followedBy(request).empty()) return pod;
+  StringMap selector = pod->shape->nodeSelector;
+  for (const auto& [key, value] : request.spec.parameters) {
+    if (key.starts_with(kPrefix)) selector[key.substr(kPrefix.size())] = value;
+  }
+  return withNodeSelector(*pod, std::move(selector));
 }
 
 OpenRequest openRequest(const api::ProvisioningRequest& request,
-                        const std::map<Key, api::PodViewPtr>& templates) {
+                        const std::map<Key, const StoredTemplate*>& templates) {
   const StringMap& details = request.status.provisioningClassDetails;
-  OpenRequest open{&request,
-                   {.request = request.metadata.key, .madeAt = request.metadata.creationTimestamp},
-                   request.problem};
+  OpenRequest open{
+      .object = &request,
+      .booking = {.request = request.metadata.key, .madeAt = request.metadata.creationTimestamp},
+      .defect = request.problem};
+  if (!followedBy(request).empty()) open.booking.request.name = followedBy(request);
   open.booking.places = readPlaces(details, request.spec.podSets.size());
   const bool planned = !open.booking.places.empty() || isProvisioned(request);
   std::int64_t pods = 0;
@@ -45,8 +46,16 @@ OpenRequest openRequest(const api::ProvisioningRequest& request,
       set.selector[steeringLabel(request.metadata.uid, index)] = "true";
     }
     const auto found = templates.find({request.metadata.key.ns, wanted.podTemplateRef.name});
-    if (found != templates.end()) set.pod = found->second;
-    if (!set.pod) open.defect = "there is no PodTemplate " + wanted.podTemplateRef.name;
+    const StoredTemplate* stored = found == templates.end() ? nullptr : found->second;
+    open.templates.push_back(stored);
+    if (stored == nullptr) {
+      open.defect = "there is no PodTemplate " + wanted.podTemplateRef.name;
+    } else if (wantsPlaceholders(request) &&
+               !asText(at(stored->schedulingFields, "nodeName")).empty()) {
+      open.defect = "no placeholder can stand in for a pod that sets nodeName";
+    } else {
+      set.pod = withSelectorsOf(request, stored->view);
+    }
     if (wanted.count < 1) open.defect = "the count of each pod set must be at least 1";
     pods += wanted.count;
   }
@@ -94,7 +103,8 @@ Answer answerOne(Round& round, Board& board, const OpenRequest& request,
   Answer answer{.standing = held.value_or(Standing{request.booking})};
   std::vector<std::string> caveats;
   if (!held || held->podsWithoutRoom > 0) {
-    const bool mayBuy = object.spec.provisioningClassName != provisioning::kCheckCapacityClass;
+    const bool mayBuy = object.spec.provisioningClassName != provisioning::kCheckCapacityClass &&
+                        followedBy(object).empty();
     Plan plan = board.book(answer.standing.booking, mayBuy);
     answer.refusal = std::move(plan.refusal);
     if (!answer.refusal) answer.standing = std::move(plan.standing);
@@ -113,7 +123,7 @@ Answer answerOne(Round& round, Board& board, const OpenRequest& request,
   }
   answer.status = draft.take();
   answer.releases = yields || hasEnded(answer.status);
-  if (answer.releases) board.release(object.metadata.key);
+  if (answer.releases) board.release(request.booking.request);
   if (!hasEnded(answer.status)) return answer;
   return {.status = std::move(answer.status), .releases = held.has_value()};
 }
@@ -144,9 +154,31 @@ std::vector<api::Event> turnsBetween(const api::Conditions& before, const api::C
 
 }  // namespace
 
+bool isProvisioned(const api::ProvisioningRequest& request) {
+  return api::isConditionTrue(request.status.conditions, provisioning::kProvisioned);
+}
+
+bool hasEnded(const api::ProvisioningRequestStatus& status) {
+  return std::ranges::any_of(status.conditions, [](const api::Condition& condition) {
+    return condition.isTrue() && (condition.type == provisioning::kFailed ||
+                                  condition.type == provisioning::kBookingExpired ||
+                                  condition.type == provisioning::kCapacityRevoked);
+  });
+}
+
+bool wantsPlaceholders(const api::ProvisioningRequest& request) {
+  return request.spec.provisioningClassName == provisioning::kPlaceholderClass;
+}
+
+std::string_view followedBy(const api::ProvisioningRequest& request) {
+  if (request.spec.provisioningClassName != provisioning::kGangClass) return {};
+  return lookup(request.spec.parameters, provisioning::kFollowsParameter);
+}
+
 bool serves(const Round& round, const api::ProvisioningRequest& request) {
   const std::string& name = request.spec.provisioningClassName;
   if (name == provisioning::kGangClass) return true;
+  if (wantsPlaceholders(request)) return round.snapshot.settings.placeholders.enabled;
   // That parameter names one instance of Cluster Autoscaler.
   const bool checks = name == provisioning::kCheckCapacityClass &&
                       lookup(request.spec.parameters, "processorInstance").empty();
@@ -154,8 +186,8 @@ bool serves(const Round& round, const api::ProvisioningRequest& request) {
 }
 
 std::vector<OpenRequest> openRequests(const Round& round) {
-  std::map<Key, api::PodViewPtr> templates;
-  for (const auto& each : round.snapshot.templates) templates[each->metadata.key] = each->view;
+  std::map<Key, const StoredTemplate*> templates;
+  for (const auto& each : round.snapshot.templates) templates[each->metadata.key] = each.get();
   std::vector<OpenRequest> open;
   for (const auto& request : round.snapshot.requests) {
     if (!serves(round, *request) || hasEnded(request->status)) continue;

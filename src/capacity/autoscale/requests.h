@@ -13,6 +13,8 @@ struct OpenRequest {
   const api::ProvisioningRequest* object = nullptr;
   // As it is stored.
   Booking booking;
+  // By pod set. Null for one that is missing.
+  std::vector<const StoredTemplate*> templates;
   // Why no plan can be made for it, such as a missing template.
   std::string defect;
   // How many of its pods kube-scheduler has turned down.
@@ -29,6 +31,11 @@ struct Answer {
   bool releases = false;
 };
 
+bool isProvisioned(const api::ProvisioningRequest& request);
+bool wantsPlaceholders(const api::ProvisioningRequest& request);
+// The name of the other autoscaler's request whose nodes it books, or empty.
+std::string_view followedBy(const api::ProvisioningRequest& request);
+bool hasEnded(const api::ProvisioningRequestStatus& status);
 bool serves(const Round& round, const api::ProvisioningRequest& request);
 // Those that are provisioned, then the others, each from the oldest on.
 std::vector<OpenRequest> openRequests(const Round& round);

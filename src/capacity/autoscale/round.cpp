@@ -53,6 +53,14 @@ bool isTurnedDown(const api::ClusterPod& pod) {
          !pod.metadata.deletionTimestamp;
 }
 
+api::PodViewPtr withNodeSelector(const api::PodView& pod, StringMap selector) {
+  auto shape = std::make_shared<api::PodShape>(*pod.shape);
+  shape->nodeSelector = std::move(selector);
+  auto view = std::make_shared<api::PodView>(pod);
+  view->shape = std::move(shape);
+  return view;
+}
+
 std::string counted(int count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -7,12 +7,14 @@
 #include "capacity/autoscale/accounts.h"
 #include "capacity/autoscale/node_marks.h"
 #include "capacity/autoscale/pending_pods.h"
+#include "capacity/autoscale/placeholder_requests.h"
 #include "capacity/autoscale/removal.h"
 #include "capacity/autoscale/requests.h"
 #include "capacity/autoscale/stock.h"
 #include "capacity/autoscale/surplus.h"
 #include "capacity/autoscale/survey.h"
 #include "capacity/autoscale/templates.h"
+#include "capacity/placeholders/pod.h"
 
 namespace muster::capacity::autoscale {
 namespace {
@@ -93,13 +95,35 @@ bool needsBoard(const Round& round, const std::vector<OpenRequest>& open,
   });
 }
 
+void countRequests(Round& round, const std::vector<OpenRequest>& open) {
+  for (const OpenRequest& request : open) {
+    const api::ProvisioningRequest& object = *request.object;
+    Figures::OfClass& counts = round.actions.figures.classes[object.spec.provisioningClassName];
+    ++(isProvisioned(object) ? counts.provisioned : counts.waiting);
+    if (isProvisioned(object)) continue;
+    const Time made = object.metadata.creationTimestamp;
+    counts.oldestWaiting = std::min(made, counts.oldestWaiting.value_or(made));
+  }
+}
+
+void countGroups(Round& round) {
+  for (const Group& group : round.groups) {
+    if (!group.managed) continue;
+    round.actions.figures.groups.push_back(
+        {group.name, group.replicas, group.maxSize, trustIn(round, group) == Trust::BackedOff});
+  }
+}
+
 void serveDemand(Round& round) {
-  const std::vector<OpenRequest> open = openRequests(round);
+  std::vector<OpenRequest> open = openRequests(round);
+  countRequests(round, open);
   const PendingPods pending = pendingPods(round);
   std::set<Uid> uids;
   for (const OpenRequest& request : open) uids.insert(request.object->metadata.uid);
   std::erase_if(round.memory.requests,
                 [&](const auto& seen) { return !uids.contains(seen.first); });
+  servePlaceholders(round, open);
+  std::erase_if(open, [](const OpenRequest& each) { return wantsPlaceholders(*each.object); });
   if (!needsBoard(round, open, pending)) return round.memory.unneededSince.clear();
 
   Planning planning(round, open, pending, false);
@@ -117,6 +141,13 @@ void serveDemand(Round& round) {
 
 }  // namespace
 
+StoredTemplate readStoredTemplate(const Json& object) {
+  StoredTemplate stored{api::readMetadata(object)};
+  stored.view = api::readPodView(at(object, "template"), stored.metadata.key.ns);
+  stored.schedulingFields = placeholders::schedulingFields(at(object, "template", "spec"));
+  return stored;
+}
+
 Actions step(const Snapshot& snapshot, Memory& memory) {
   Round round{snapshot, memory, snapshot.inventory.now};
   chooseMode(round);
@@ -133,6 +164,7 @@ Actions step(const Snapshot& snapshot, Memory& memory) {
   advanceRemovals(round);
   for (Group& group : round.groups) writeGroup(round, group);
   writeNodes(round);
+  countGroups(round);
   return std::move(round.actions);
 }
 

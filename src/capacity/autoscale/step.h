@@ -20,7 +20,11 @@ namespace muster::capacity::autoscale {
 struct StoredTemplate {
   api::ObjectMeta metadata;
   api::PodViewPtr view;
+  // From `placeholders::schedulingFields`.
+  Json schedulingFields;
 };
+
+StoredTemplate readStoredTemplate(const Json& object);
 
 // The Lease of another autoscaler.
 struct ForeignLease {
@@ -45,6 +49,10 @@ struct Snapshot {
   Shared<api::MachineAutoscaler> machineAutoscalers;
   Shared<api::GroupPriorities> priorities;
   Shared<ForeignLease> leases;
+  // When the Workload behind a request for placeholders was admitted, by the request's UID.
+  std::map<Uid, Time> admittedAt;
+  // Why the API server has refused a request's last placeholder, by the request's UID.
+  std::map<Uid, std::string> refusedPlaceholders;
   // False while a watch of nodes, pods or requests is broken. Nothing is removed then.
   bool fresh = true;
   // False while a machine API cannot be read.
@@ -105,6 +113,34 @@ struct Eviction {
   std::optional<std::int32_t> gracePeriodSeconds;
 };
 
+// Placeholder pods that differ only in their names.
+struct Creation {
+  Uid request;
+  Json pod;
+  std::vector<Key> keys;
+};
+
+// How things stand, for an operator.
+struct Figures {
+  struct OfClass {
+    int waiting = 0;
+    int provisioned = 0;
+    std::optional<Time> oldestWaiting;
+  };
+  struct OfGroup {
+    std::string name;
+    int replicas = 0;
+    int maxSize = 0;
+    bool backedOff = false;
+  };
+
+  // Open requests.
+  std::map<std::string, OfClass> classes;
+  std::vector<OfGroup> groups;
+  int placeholders = 0;
+  int placeholdersRunning = 0;
+};
+
 // Something that is the case. Every step repeats it for as long as it is.
 struct Notice {
   Subject subject;
@@ -117,9 +153,11 @@ struct Actions {
   // At most one for each object.
   std::vector<Write> writes;
   std::vector<Eviction> evictions;
+  std::vector<Creation> creations;
   // Nodes that look empty. The caller reads their pods and notes that in `Memory::podsReadAt`.
   std::vector<std::string> readPodsOf;
   std::vector<Notice> notices;
+  Figures figures;
   std::optional<Time> lookAgain;
   // How long a change to nodes or running pods can wait for the next step.
   Duration slack = std::chrono::seconds(10);

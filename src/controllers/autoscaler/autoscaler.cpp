@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "controllers/autoscaler/evictor.h"
+#include "controllers/autoscaler/figures.h"
 #include "controllers/autoscaler/pacer.h"
+#include "controllers/autoscaler/placeholder_creator.h"
 #include "controllers/autoscaler/sources.h"
 #include "net/log.h"
 
@@ -50,8 +52,19 @@ class Autoscaler::Impl {
             other ? autoscaler::Site{other->context, other->server}
                   : autoscaler::Site{context, server},
             [this] { pacer_.within({}); }, [this] { pacer_.within(slack_); }),
-        evictor_(context, [this] { pacer_.within({}); }) {
-    log::info("autoscaling in mode {}", mode_ == api::AutoscalerMode::Full ? "Full" : "Beside");
+        evictor_(context, [this] { pacer_.within({}); }),
+        creator_(
+            context, [this](const Json& pod) { sources_.observePod(pod); },
+            [this] { pacer_.within({}); }) {
+    log::info("autoscaling in mode {}", mode_ == api::AutoscalerMode::Full     ? "Full"
+                                        : mode_ == api::AutoscalerMode::Beside ? "Beside"
+                                                                               : "NodesOnly");
+  }
+
+  AutoscalerFigures figures() const {
+    AutoscalerFigures figures = figures_;
+    figures.now = context_.scheduler.now();
+    return figures;
   }
 
   std::unique_ptr<OtherCluster> other;
@@ -60,10 +73,22 @@ class Autoscaler::Impl {
  private:
   void step() {
     if (draining) return;
-    const std::optional<autoscale::Snapshot> snapshot = sources_.snapshot();
+    const Instant began = context_.scheduler.monotonic();
+    std::optional<autoscale::Snapshot> snapshot = sources_.snapshot();
+    figures_.fresh = snapshot && snapshot->fresh;
     if (!snapshot) return pacer_.within(kUnhealthyPause);
+    snapshot->refusedPlaceholders = creator_.refusals();
     autoscale::Actions actions = autoscale::step(*snapshot, memory_);
-    sources_.write(std::move(actions.writes));
+    figures_.standing = std::move(actions.figures);
+    figures_.stepTime += context_.scheduler.monotonic() - began;
+    ++figures_.steps;
+    // Names repeat, and taking back a pod's write takes back any other to that name.
+    creator_.keepOnly(actions.creations);
+    sources_.write(std::move(actions.writes),
+                   [this](const std::string& kind, const api::Event& event) {
+                     ++figures_.events[{kind, event.reason}];
+                   });
+    creator_.create(actions.creations);
     evictor_.want(actions.evictions);
     for (const std::string& node : actions.readPodsOf) readPodsOf(node);
     tell(actions.notices);
@@ -108,16 +133,22 @@ class Autoscaler::Impl {
   api::AutoscalerMode mode_;
   Duration slack_{0};
   autoscale::Memory memory_;
+  AutoscalerFigures figures_;
   std::map<std::pair<Uid, std::string>, Instant> told_;
   autoscaler::Pacer pacer_;
   autoscaler::Sources sources_;
   autoscaler::Evictor evictor_;
+  autoscaler::PlaceholderCreator creator_;
 };
 
 Autoscaler::Autoscaler(Context& context, kube::ApiServer& server, kube::ApiServer* clusterApi)
     : impl_(std::make_unique<Impl>(context, server, clusterApi)) {}
 
 Autoscaler::~Autoscaler() = default;
+
+std::shared_ptr<const AutoscalerFigures> Autoscaler::figures() const {
+  return std::make_shared<const AutoscalerFigures>(impl_->figures());
+}
 
 void Autoscaler::setWriteDeadline(Instant deadline) {
   if (impl_->other) impl_->other->writer.setDeadline(deadline);

@@ -77,17 +77,20 @@ bool Source::holds(const capacity::autoscale::Subject& subject) const {
          channel_->resource.group == subject.apiGroup;
 }
 
-void Source::write(capacity::autoscale::Write write) {
+void Source::write(capacity::autoscale::Write write, Told told) {
   using Verb = capacity::autoscale::Write::Verb;
   const api::ObjectMeta& object = *write.subject.metadata;
   Intent intent{.verb = write.verb == Verb::Delete ? kube::Verb::Delete : kube::Verb::MergePatch,
                 .subresource = write.verb == Verb::PatchStatus ? "status" : "",
                 .body = std::move(write.body),
                 .events = write.events};
-  intent.done = [name = write.subject.kind + " " + object.key.text(),
+  intent.done = [kind = write.subject.kind, key = object.key, told = std::move(told),
                  events = std::move(write.events)](const kube::Outcome& outcome) {
     if (outcome.kind != kube::Outcome::Kind::Done) return;
-    for (const api::Event& event : events) log::info("{}: {}", name, event.message);
+    for (const api::Event& event : events) {
+      log::info("{} {}: {}", kind, key.text(), event.message);
+      told(kind, event);
+    }
   };
   wanted_.insert(object.key);
   channel_->writer->write(object, std::move(intent));

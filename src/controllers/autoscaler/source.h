@@ -47,7 +47,10 @@ class Source {
   bool answered() const { return known() || (channel_ ? channel_->failed() : searchFailed_); }
   bool holds(const capacity::autoscale::Subject& subject) const;
 
-  void write(capacity::autoscale::Write write);
+  // Hears of each event of a write that is done, with the kind of its object.
+  using Told = std::function<void(const std::string& kind, const api::Event&)>;
+
+  void write(capacity::autoscale::Write write, Told told);
   // Withdraws what earlier steps wanted and this one did not.
   void endStep();
   void record(const api::ObjectMeta& object, const api::Event& event) const;

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "api/codec.h"
+#include "api/well_known.h"
+#include "capacity/placeholders/pod.h"
+#include "lifecycle/state.h"
 
 namespace muster::controllers::autoscaler {
 namespace {
 
 using capacity::autoscale::ForeignLease;
-using capacity::autoscale::StoredTemplate;
+using capacity::autoscale::readStoredTemplate;
 
 constexpr Duration kShortestSearchInterval = std::chrono::seconds(2);
 
@@ -23,12 +26,6 @@ Source::Kind customKind(const api::Resource& resource) {
 // Without a namespace, those of that name in all.
 Source::Kind namedObjects(const api::Resource& resource, const Key& key) {
   return {{resource}, false, {.ns = key.ns, .fieldSelector = "metadata.name=" + key.name}};
-}
-
-StoredTemplate readStoredTemplate(const Json& object) {
-  StoredTemplate stored{api::readMetadata(object)};
-  stored.view = api::readPodView(at(object, "template"), stored.metadata.key.ns);
-  return stored;
 }
 
 ForeignLease readForeignLease(const Json& object) {
@@ -74,21 +71,17 @@ Sources::Sources(Site own, Site clusterApi, const std::function<void()>& wake,
       openShift_(own, api::kOpenShiftMachines, "", wake),
       clusterApi_(clusterApi, api::kClusterApi, context_.config.settings.autoscaler.clusterApi.ns,
                   wake),
-      essential_{&nodes_,
-                 &pods_,
-                 &daemonSets_,
-                 &volumes_,
-                 &claims_,
-                 &templates_,
-                 &requests_,
-                 &clusterAutoscalers_,
-                 &machineAutoscalers_,
-                 &priorities_} {
-  if (context_.config.settings.autoscaler.mode == api::AutoscalerMode::Full) {
+      essential_{&nodes_, &pods_, &daemonSets_, &volumes_, &claims_, &templates_, &requests_} {
+  const api::AutoscalerSettings& settings = context_.config.settings.autoscaler;
+  if (settings.scalesMachines()) {
+    essential_.insert(essential_.end(), {&clusterAutoscalers_, &machineAutoscalers_, &priorities_});
+    machineApis_ = {&openShift_, &clusterApi_};
+  }
+  if (settings.mode == api::AutoscalerMode::Full) {
     essential_.insert(essential_.end(), {&budgets_, &leases_});
   }
   all_ = essential_;
-  for (MachineApi* machines : {&openShift_, &clusterApi_}) {
+  for (MachineApi* machines : machineApis_) {
     for (Source* source : machines->sources()) all_.push_back(source);
   }
   for (Source* source : all_) source->search();
@@ -98,7 +91,9 @@ std::optional<capacity::autoscale::Snapshot> Sources::snapshot() {
   if (!std::ranges::all_of(essential_, &Source::known)) return std::nullopt;
   capacity::autoscale::Snapshot snapshot{.settings = context_.config.settings.autoscaler};
   snapshot.fresh = std::ranges::all_of(essential_, &Source::healthy);
-  if (!openShift_.addTo(snapshot) || !clusterApi_.addTo(snapshot)) return std::nullopt;
+  for (MachineApi* machines : machineApis_) {
+    if (!machines->addTo(snapshot)) return std::nullopt;
+  }
   capacity::Inventory& inventory = snapshot.inventory;
   inventory.now = context_.scheduler.now();
   nodes_.appendTo(inventory.nodes);
@@ -116,7 +111,23 @@ std::optional<capacity::autoscale::Snapshot> Sources::snapshot() {
   machineAutoscalers_.appendTo(snapshot.machineAutoscalers);
   addPriorities(snapshot);
   addLeases(snapshot);
+  addAdmissions(snapshot);
   return snapshot;
+}
+
+void Sources::addAdmissions(capacity::autoscale::Snapshot& snapshot) const {
+  for (const auto& request : snapshot.requests) {
+    const api::OwnerReference* owner = request->metadata.controller();
+    if (request->spec.provisioningClassName != api::provisioning::kPlaceholderClass ||
+        owner == nullptr) {
+      continue;
+    }
+    const auto workload = context_.cluster.workloads.find({request->metadata.key.ns, owner->name});
+    if (!workload || workload->metadata.uid != owner->uid || !lifecycle::mayRun(*workload))
+      continue;
+    snapshot.admittedAt[request->metadata.uid] =
+        lifecycle::trueCondition(workload->status, api::conditions::kAdmitted)->lastTransitionTime;
+  }
 }
 
 void Sources::addLeases(capacity::autoscale::Snapshot& snapshot) const {
@@ -145,9 +156,9 @@ Source* Sources::sourceOf(const capacity::autoscale::Subject& subject) const {
   return found == all_.end() ? nullptr : *found;
 }
 
-void Sources::write(std::vector<capacity::autoscale::Write> writes) {
+void Sources::write(std::vector<capacity::autoscale::Write> writes, const Source::Told& told) {
   for (capacity::autoscale::Write& each : writes) {
-    if (Source* source = sourceOf(each.subject)) source->write(std::move(each));
+    if (Source* source = sourceOf(each.subject)) source->write(std::move(each), told);
   }
   for (Source* source : all_) source->endStep();
 }
@@ -162,6 +173,7 @@ void Sources::nodeChanged(const api::Node* before, const api::Node* after) const
 }
 
 void Sources::podChanged(const api::ClusterPod* before, const api::ClusterPod* after) const {
+  if (after != nullptr && capacity::placeholders::requestOf(*after) != nullptr) return wake_();
   if (before != nullptr && after != nullptr && !api::differsForScheduling(*before, *after)) return;
   const bool turnedDown =
       after != nullptr && after->unschedulable && (before == nullptr || !before->unschedulable);

@@ -19,7 +19,7 @@ class Sources {
   // Absent until all that a decision needs has been read.
   std::optional<capacity::autoscale::Snapshot> snapshot();
   // Replaces the writes of the step before.
-  void write(std::vector<capacity::autoscale::Write> writes);
+  void write(std::vector<capacity::autoscale::Write> writes, const Source::Told& told);
   void record(const capacity::autoscale::Notice& notice) const;
   void observePod(const Json& pod) { pods_.observe(pod); }
 
@@ -31,6 +31,7 @@ class Sources {
   void podChanged(const api::ClusterPod* before, const api::ClusterPod* after) const;
   void requestChanged(const api::ProvisioningRequest* before);
   void leaseChanged(const Lease* before, const Lease* after);
+  void addAdmissions(capacity::autoscale::Snapshot& snapshot) const;
   void addLeases(capacity::autoscale::Snapshot& snapshot) const;
   void addPriorities(capacity::autoscale::Snapshot& snapshot) const;
 
@@ -53,6 +54,8 @@ class Sources {
   MachineApi clusterApi_;
   std::vector<Source*> essential_;
   std::vector<Source*> all_;
+  // Those that the mode reads.
+  std::vector<MachineApi*> machineApis_;
   // By our own clock, which the holder's may not match.
   std::map<Uid, Time> leaseHeldUntil_;
   Instant nextSearch_;

@@ -8,6 +8,7 @@
 
 #include "api/well_known.h"
 #include "controllers/audit/figures.h"
+#include "controllers/autoscaler/figures.h"
 #include "controllers/metrics/gauges.h"
 #include "controllers/metrics/tallies.h"
 #include "lifecycle/state.h"
@@ -110,12 +111,13 @@ class Metrics::Impl {
   Scrape scrape() {
     forgetDeleted();
     const auto snapshot = std::make_shared<const MetricsSnapshot>(takeSnapshot(plane_, config_));
-    return [snapshot, audit = plane_.auditFigures(),
+    return [snapshot, audit = plane_.auditFigures(), autoscaler = plane_.autoscalerFigures(),
             registry = tallies_.registry()](const Responses& responses) {
       Gauges gauges;
       addQueueGauges(*snapshot, gauges);
       addOwnGauges(*snapshot, responses, gauges);
       if (audit) addAuditGauges(*audit, gauges);
+      if (autoscaler) addAutoscalerGauges(*autoscaler, gauges);
       std::vector<prometheus::MetricFamily> families = registry->Collect();
       gauges.moveInto(families);
       return prometheus::TextSerializer().Serialize(families);

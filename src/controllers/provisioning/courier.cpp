@@ -88,7 +88,7 @@ void Courier::handOver(std::shared_ptr<const api::ProvisioningRequest> request, 
          ensure(patch, "metadata") = JsonObject{
              {"uid", meta.uid.text},
              {"resourceVersion", meta.resourceVersion.text},
-             {"ownerReferences", ownedBy(api::kProvisioningRequests, request->metadata)}};
+             {"ownerReferences", api::ownedBy(api::kProvisioningRequests, request->metadata)}};
          send(kube::Verb::MergePatch, api::kPodTemplates, key, patch, next);
        });
 }

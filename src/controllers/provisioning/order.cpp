@@ -78,7 +78,7 @@ Json newObject(const api::Resource& resource, const std::string& name,
   ensure(metadata, "namespace") = workload.metadata.key.ns;
   ensure(metadata, "labels", api::provisioning::kManagedLabel) = "true";
   ensure(metadata, "annotations", kReservationMark) = reservationOf(workload);
-  ensure(metadata, "ownerReferences") = ownedBy(api::kWorkloads, workload.metadata);
+  ensure(metadata, "ownerReferences") = api::ownedBy(api::kWorkloads, workload.metadata);
   return object;
 }
 
@@ -87,6 +87,10 @@ Order orderFor(const Case& asked, std::vector<MergedPodSet> podSets) {
   Order order{.request = newObject(api::kProvisioningRequests, name, asked.workload)};
   api::ProvisioningRequestSpec spec{.provisioningClassName = asked.config.provisioningClassName,
                                     .parameters = parametersOf(asked)};
+  // Gangs of this class take turns by how much of their time is left.
+  if (asked.options.timeout && spec.provisioningClassName == api::provisioning::kPlaceholderClass) {
+    spec.parameters.emplace(api::provisioning::kValidUntilParameter, timeoutInSeconds(asked));
+  }
   std::vector<std::string> memberLists;
   for (MergedPodSet& podSet : podSets) {
     const std::string reference = templateName(name, podSet.members.front());
@@ -97,7 +101,7 @@ Order orderFor(const Case& asked, std::vector<MergedPodSet> podSets) {
     memberLists.push_back(fmt::format("{}", fmt::join(podSet.members, "+")));
   }
   ensure(order.request, "spec") = api::toJson(spec);
-  ensure(order.request, "metadata", "annotations", kMembersMark) =
+  ensure(order.request, "metadata", "annotations", api::provisioning::kMembersMark) =
       fmt::format("{}", fmt::join(memberLists, ","));
   return order;
 }
@@ -125,14 +129,19 @@ Result<Order> makeOrder(const Case& asked, const Json& stored, const jobs::Flavo
   return orderFor(asked, std::move(merged));
 }
 
-Json ownedBy(const api::Resource& resource, const api::ObjectMeta& owner) {
-  JsonArray references;
-  references.emplace_back(JsonObject{{"apiVersion", resource.apiVersion()},
-                                     {"kind", resource.kind},
-                                     {"name", owner.key.name},
-                                     {"uid", owner.uid.text},
-                                     {"controller", true}});
-  return references;
+Order makeFollower(const Case& asked, const api::ProvisioningRequest& request) {
+  namespace names = api::provisioning;
+  Order order{.request =
+                  newObject(api::kProvisioningRequests, followerName(request), asked.workload)};
+  api::ProvisioningRequestSpec spec{request.spec.podSets, names::kGangClass};
+  spec.parameters[names::kFollowsParameter] = request.metadata.key.name;
+  if (asked.options.timeout) spec.parameters[names::kValidUntilParameter] = timeoutInSeconds(asked);
+  for (const auto& [key, value] : selectorFromDetails(asked, request)) {
+    spec.parameters[std::string(names::kSelectorParameterPrefix) + key] = value;
+  }
+  ensure(order.request, "spec") = api::toJson(spec);
+  ensure(order.request, "metadata", "annotations", kFollowedMark) = request.metadata.uid.text;
+  return order;
 }
 
 }  // namespace muster::controllers::provisioning

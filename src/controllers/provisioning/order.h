@@ -18,7 +18,8 @@ struct Order {
 Result<Order> makeOrder(const Case& asked, const Json& stored, const jobs::FlavorLookup& flavors,
                         const ResourceList& defaultRequests);
 
-// A list with one entry, which makes the object the controller.
-Json ownedBy(const api::Resource& resource, const api::ObjectMeta& owner);
+// The request that books the nodes which another autoscaler brings for `request`. It shares that
+// one's templates.
+Order makeFollower(const Case& asked, const api::ProvisioningRequest& request);
 
 }  // namespace muster::controllers::provisioning

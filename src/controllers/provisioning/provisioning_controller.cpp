@@ -3,30 +3,12 @@
 #include <algorithm>
 
 #include "api/codec.h"
-#include "api/well_known.h"
+#include "controllers/provisioning/check_setup.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
 namespace muster::controllers {
 namespace {
-
-bool asksForNodes(const api::AdmissionCheck& check) {
-  return check.spec.controllerName == api::provisioning::kController;
-}
-
-Result<std::shared_ptr<const api::ProvisioningRequestConfig>> provisioningConfigOf(
-    const api::AdmissionCheck& check, const Cluster& cluster) {
-  const api::Resource& kind = api::kProvisioningRequestConfigs;
-  const auto& reference = check.spec.parameters;
-  if (!reference || reference->apiGroup != kind.group || reference->kind != kind.kind) {
-    return Error{
-        fmt::format("spec.parameters must name a {} of the API group {}", kind.kind, kind.group)};
-  }
-  auto config = cluster.provisioningConfigs.find({"", reference->name});
-  if (!config) return Error{fmt::format("{} {} does not exist", kind.kind, reference->name)};
-  if (config->problem.empty()) return config;
-  return Error{fmt::format("{} {} is unusable: {}", kind.kind, reference->name, config->problem)};
-}
 
 std::optional<Key> workloadBehind(const api::ProvisioningRequest& request) {
   const api::OwnerReference* owner = request.metadata.controller();
@@ -50,11 +32,17 @@ ResourceList defaultRequestsIn(const std::string& ns, const Cluster& cluster) {
 
 }  // namespace
 
-std::optional<api::Condition> activityOf(const api::AdmissionCheck& check, const Cluster& cluster) {
-  if (!asksForNodes(check)) return std::nullopt;
-  const auto config = provisioningConfigOf(check, cluster);
-  if (config) return {{api::conditions::kActive, "True", "Active", "The check can be used"}};
-  return {{api::conditions::kActive, "False", "BadParametersRef", config.error().message}};
+provisioning::Case ProvisioningController::OwnCheck::caseOf(const api::Workload& workload) const {
+  return {workload, state, (*config)->spec, options ? *options : provisioning::CheckOptions()};
+}
+
+bool ProvisioningController::OwnCheck::lacksRequest(const api::Workload& workload) const {
+  if (!config || !options || state.state != api::CheckState::Pending ||
+      lifecycle::isAdmitted(workload.status)) {
+    return false;
+  }
+  const provisioning::Case asked = caseOf(workload);
+  return request ? !follower && needsFollower(asked, *request) : !neededPodSets(asked).empty();
 }
 
 ProvisioningController::ProvisioningController(Context& context, kube::ApiServer& server,
@@ -126,11 +114,17 @@ std::vector<ProvisioningController::OwnCheck> ProvisioningController::ownChecks(
   for (const api::AdmissionCheckState& state : workload.status.admissionChecks) {
     const auto check = context_.cluster.admissionChecks.find({"", state.name});
     if (!check || !asksForNodes(*check)) continue;
-    OwnCheck found{state, provisioningConfigOf(*check, context_.cluster)};
+    OwnCheck found{state, provisioningConfigOf(*check, context_.cluster),
+                   provisioning::optionsOf(*check, context_.config.settings.autoscaler.mode)};
+    const std::string& ns = workload.metadata.key.ns;
     if (found.config) {
-      const provisioning::Case asked{workload, state, (*found.config)->spec};
-      RequestPtr request = requests_.find({workload.metadata.key.ns, requestName(asked)});
+      const provisioning::Case asked = found.caseOf(workload);
+      RequestPtr request = requests_.find({ns, requestName(asked)});
       if (request && isCurrent(*request, asked)) found.request = std::move(request);
+    }
+    if (found.request) {
+      RequestPtr next = requests_.find({ns, provisioning::followerName(*found.request)});
+      if (next && provisioning::follows(*next, *found.request)) found.follower = std::move(next);
     }
     own.push_back(std::move(found));
   }
@@ -142,9 +136,10 @@ std::vector<api::AdmissionCheckState> ProvisioningController::answersFor(
   std::vector<api::AdmissionCheckState> answers;
   for (const OwnCheck& check : ownChecks(workload)) {
     std::optional<api::AdmissionCheckState> answer;
-    if (check.config) {
-      answer = provisioning::answer({workload, check.state, (*check.config)->spec},
-                                    check.request.get(), context_.scheduler.now());
+    // A job that runs must still hear of a failure.
+    if (check.config && (check.options || lifecycle::isAdmitted(workload.status))) {
+      answer = provisioning::answer(check.caseOf(workload), check.request.get(),
+                                    context_.scheduler.now(), check.follower.get());
     }
     if (answer) {
       answers.push_back(*std::move(answer));
@@ -158,9 +153,10 @@ std::vector<api::AdmissionCheckState> ProvisioningController::answersFor(
 // Why the check has no request to wait for, or empty.
 std::string ProvisioningController::obstacleTo(const api::Workload& workload,
                                                const OwnCheck& check) const {
-  if (check.request || lifecycle::isAdmitted(workload.status)) return {};
+  if (lifecycle::isAdmitted(workload.status)) return {};
   if (!check.config) return "The check is not active: " + check.config.error().message;
-  if (check.state.state != api::CheckState::Pending) return {};
+  if (!check.options) return "The check is not active: " + check.options.error().message;
+  if (!check.lacksRequest(workload)) return {};
   if (!requests_.lastFailure().empty()) {
     return "Cannot watch ProvisioningRequests: " + requests_.lastFailure();
   }
@@ -186,11 +182,15 @@ void ProvisioningController::reconcile(const Key& key) {
   deleteAllBut(key, checks);
   const Time now = context_.scheduler.now();
   for (const OwnCheck& check : checks) {
-    if (check.config) runErrand(workload, check);
-    if (!check.request) continue;
-    const Time overdue =
-        check.request->metadata.creationTimestamp + provisioning::kPatienceForAcceptance;
-    if (now < overdue) workloadQueue_.addAt(key, overdue);
+    if (!check.config || !check.options) continue;
+    runErrand(workload, check);
+    const auto lookAgain = [&](const RequestPtr& request, Duration age) {
+      if (!request || request->metadata.creationTimestamp + age <= now) return;
+      workloadQueue_.addAt(key, request->metadata.creationTimestamp + age);
+    };
+    lookAgain(check.request, provisioning::kPatienceForAcceptance);
+    lookAgain(check.follower, provisioning::kPatienceForAcceptance);
+    if (check.options->timeout) lookAgain(check.request, *check.options->timeout);
   }
 }
 
@@ -198,7 +198,8 @@ void ProvisioningController::deleteAllBut(const Key& workload,
                                           const std::vector<OwnCheck>& checks) {
   for (const RequestPtr& request : requests_.byIndex(byWorkload_, workload.text())) {
     if (request->metadata.deletionTimestamp ||
-        std::ranges::count(checks, request, &OwnCheck::request) > 0) {
+        std::ranges::count(checks, request, &OwnCheck::request) > 0 ||
+        std::ranges::count(checks, request, &OwnCheck::follower) > 0) {
       writer_.settle(request->metadata.key);
     } else {
       writer_.write(request->metadata, {.verb = kube::Verb::Delete});
@@ -208,17 +209,14 @@ void ProvisioningController::deleteAllBut(const Key& workload,
 
 void ProvisioningController::runErrand(const WorkloadPtr& workload, const OwnCheck& check) {
   const Key& key = workload->metadata.key;
-  const provisioning::Case asked{*workload, check.state, (*check.config)->spec};
+  const provisioning::Case asked = check.caseOf(*workload);
   Errands& errands = errands_[key];
-  const bool due = check.request ? !errands.handedOver.contains(check.request->metadata.uid)
-                                 : check.state.state == api::CheckState::Pending &&
-                                       !lifecycle::isAdmitted(workload->status) &&
-                                       !neededPodSets(asked).empty();
-  if (!due || errands.running) return;
+  const bool handsOver = check.request && !errands.handedOver.contains(check.request->metadata.uid);
+  if (!(handsOver || check.lacksRequest(*workload)) || errands.running) return;
   if (const Duration wait = errands.retryAt - context_.scheduler.monotonic(); wait > Duration(0)) {
     return workloadQueue_.addAfter(key, wait);
   }
-  if (check.request) {
+  if (handsOver) {
     errands.running = true;
     return courier_.handOver(check.request, [this, workload, uid = check.request->metadata.uid](
                                                 const Result<Json>& result) {
@@ -227,9 +225,16 @@ void ProvisioningController::runErrand(const WorkloadPtr& workload, const OwnChe
     });
   }
   // An outdated request of this Workload must go first, and the key comes back when it has.
-  const RequestPtr namesake = requests_.find({key.ns, requestName(asked)});
+  const RequestPtr namesake = requests_.find(
+      {key.ns, check.request ? provisioning::followerName(*check.request) : requestName(asked)});
   if (namesake && workloadBehind(*namesake) == key) return;
   errands.running = true;
+  if (check.request) {
+    return courier_.place(makeFollower(asked, *check.request),
+                          [this, workload, name = check.state.name](const Result<Json>& created) {
+                            finishErrand(workload->metadata, name, created);
+                          });
+  }
   context_.reader.read("templates of " + key.text(), {.resource = api::kWorkloads, .key = key},
                        [this, workload, name = check.state.name](const Result<Json>& stored) {
                          if (stored) return order(workload, name, *stored);
@@ -250,11 +255,10 @@ void ProvisioningController::order(const WorkloadPtr& workload, const std::strin
   context_.cluster.workloads.observe(stored);
   const auto fresh = api::read<api::Workload>(stored);
   for (const OwnCheck& own : ownChecks(fresh)) {
-    if (own.state.name != check || !own.config || own.request) continue;
-    const provisioning::Case asked{fresh, own.state, (*own.config)->spec};
-    if (own.state.state != api::CheckState::Pending || neededPodSets(asked).empty()) continue;
+    if (own.state.name != check || own.request || !own.lacksRequest(fresh)) continue;
     auto made = makeOrder(
-        asked, stored, [&](const std::string& name) { return cluster.flavors.find({"", name}); },
+        own.caseOf(fresh), stored,
+        [&](const std::string& name) { return cluster.flavors.find({"", name}); },
         defaultRequestsIn(meta.key.ns, cluster));
     if (!made)
       return finishErrand(meta, check, Error{"Cannot ask for nodes: " + made.error().message});

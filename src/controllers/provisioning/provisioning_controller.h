@@ -8,9 +8,6 @@
 
 namespace muster::controllers {
 
-// The Active condition of a check that muster answers. Absent for another controller's.
-std::optional<api::Condition> activityOf(const api::AdmissionCheck& check, const Cluster& cluster);
-
 // The admission check kueue.x-k8s.io/provisioning-request. It creates and deletes requests, and
 // tells the writer of Workloads what their checks say.
 class ProvisioningController {
@@ -32,8 +29,15 @@ class ProvisioningController {
   struct OwnCheck {
     const api::AdmissionCheckState& state;
     Result<ConfigPtr> config;
-    // Null unless it is current.
+    Result<provisioning::CheckOptions> options;
+    // Each is null unless it is current.
     RequestPtr request;
+    RequestPtr follower;
+
+    // It must have a config.
+    provisioning::Case caseOf(const api::Workload& workload) const;
+    // Whether its request, or that one's follower, is yet to be made.
+    bool lacksRequest(const api::Workload& workload) const;
   };
 
   // A Workload has one errand under way at a time.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "api/well_known.h"
 #include "base/encoding.h"
@@ -61,25 +62,16 @@ api::AdmissionCheckState retryOrReject(const Case& asked, const char* event,
   return retry;
 }
 
-// The "label=value" to which the autoscaler steers one of the Workload's pod sets, or empty.
-std::string_view steeringOf(const api::ProvisioningRequest& request, const std::string& podSet) {
-  const auto merged = splitList(lookup(request.metadata.annotations, kMembersMark));
-  for (std::size_t index = 0; index < merged.size(); ++index) {
-    if (fmt::format("+{}+", merged[index]).find("+" + podSet + "+") == std::string::npos) continue;
-    return lookup(request.status.provisioningClassDetails, names::nodeSelectorDetail(index));
-  }
-  return {};
-}
-
+// `booker` is the request itself, or its follower.
 Result<StringMap> nodeSelectorFor(const Case& asked, const api::ProvisioningRequest& request,
+                                  const api::ProvisioningRequest& booker,
                                   const std::string& podSet) {
-  const StringMap& details = request.status.provisioningClassDetails;
-  StringMap selector;
-  for (const api::NodeSelectorUpdate& update : asked.config.podSetUpdates.nodeSelector) {
-    const auto detail = details.find(update.valueFromProvisioningClassDetail);
-    if (detail != details.end()) selector[update.key] = detail->second;
-  }
-  if (const std::string_view steering = steeringOf(request, podSet); !steering.empty()) {
+  StringMap selector = selectorFromDetails(asked, request);
+  const auto index = api::podSetIndexIn(request, podSet);
+  const std::string_view steering =
+      index ? lookup(booker.status.provisioningClassDetails, names::nodeSelectorDetail(*index))
+            : std::string_view();
+  if (!steering.empty()) {
     const std::size_t equals = std::min(steering.find('='), steering.size());
     selector[std::string(steering.substr(0, equals))] =
         steering.substr(std::min(equals + 1, steering.size()));
@@ -93,10 +85,10 @@ Result<StringMap> nodeSelectorFor(const Case& asked, const api::ProvisioningRequ
 }
 
 api::AdmissionCheckState ready(const Case& asked, const api::ProvisioningRequest& request,
-                               const std::string& message) {
+                               const api::ProvisioningRequest& booker, const std::string& message) {
   api::AdmissionCheckState state = saying(asked, CheckState::Ready, message);
   for (const NeededPodSet& needed : neededPodSets(asked)) {
-    auto selector = nodeSelectorFor(asked, request, needed.assignment->name);
+    auto selector = nodeSelectorFor(asked, request, booker, needed.assignment->name);
     if (!selector) return retryOrReject(asked, "failure", selector.error().message);
     state.podSetUpdates.push_back(
         {.name = needed.assignment->name,
@@ -105,6 +97,13 @@ api::AdmissionCheckState ready(const Case& asked, const api::ProvisioningRequest
          .nodeSelector = *std::move(selector)});
   }
   return state;
+}
+
+// What turns on one of muster's own classes, or empty.
+const char* settingFor(const std::string& provisioningClass) {
+  if (provisioningClass == names::kGangClass) return " muster does with autoscaler.mode: NodesOnly";
+  if (provisioningClass != names::kPlaceholderClass) return "";
+  return " muster does with autoscaler.placeholders.enabled: true";
 }
 
 std::optional<api::AdmissionCheckState> progress(const Case& asked,
@@ -119,8 +118,20 @@ std::optional<api::AdmissionCheckState> progress(const Case& asked,
   return saying(
       asked, CheckState::Pending,
       fmt::format("No autoscaler has accepted ProvisioningRequest {}; is one running that "
-                  "serves the class {}?",
-                  request.metadata.key.name, request.spec.provisioningClassName));
+                  "serves the class {}?{}",
+                  request.metadata.key.name, request.spec.provisioningClassName,
+                  settingFor(request.spec.provisioningClassName)));
+}
+
+// A request stays when the check's time-out, which it may have as a parameter, is changed.
+bool hasParametersOf(const api::ProvisioningRequest& request, const Case& asked) {
+  const StringMap wanted = parametersOf(asked);
+  StringMap given = request.spec.parameters;
+  if (request.spec.provisioningClassName == names::kPlaceholderClass &&
+      !wanted.contains(names::kValidUntilParameter)) {
+    given.erase(names::kValidUntilParameter);
+  }
+  return given == wanted;
 }
 
 }  // namespace
@@ -173,6 +184,20 @@ StringMap parametersOf(const Case& asked) {
   return parameters;
 }
 
+std::string timeoutInSeconds(const Case& asked) {
+  return std::to_string(std::chrono::ceil<std::chrono::seconds>(*asked.options.timeout).count());
+}
+
+StringMap selectorFromDetails(const Case& asked, const api::ProvisioningRequest& request) {
+  const StringMap& details = request.status.provisioningClassDetails;
+  StringMap selector;
+  for (const api::NodeSelectorUpdate& update : asked.config.podSetUpdates.nodeSelector) {
+    const auto detail = details.find(update.valueFromProvisioningClassDetail);
+    if (detail != details.end()) selector[update.key] = detail->second;
+  }
+  return selector;
+}
+
 std::string requestName(const Case& asked) {
   // Admission resets the count of retries, so only the check's own answer still tells the name.
   if (asked.check.state == CheckState::Ready && !asked.check.podSetUpdates.empty()) {
@@ -196,32 +221,91 @@ bool isCurrent(const api::ProvisioningRequest& request, const Case& asked) {
          !request.metadata.deletionTimestamp &&
          (reservation.empty() || reservation == reservationOf(asked.workload)) &&
          request.spec.provisioningClassName == asked.config.provisioningClassName &&
-         request.spec.parameters == parametersOf(asked) && !neededPodSets(asked).empty();
+         hasParametersOf(request, asked) && !neededPodSets(asked).empty();
+}
+
+bool needsFollower(const Case& asked, const api::ProvisioningRequest& request) {
+  // muster has seen the nodes before it calls a request provisioned.
+  const bool ownAnswer =
+      request.spec.provisioningClassName == names::kPlaceholderClass ||
+      std::ranges::any_of(request.status.provisioningClassDetails, [](const auto& detail) {
+        return detail.first.starts_with("muster.dev/");
+      });
+  return asked.options.waitForNodes && !ownAnswer &&
+         holding(request, names::kProvisioned) != nullptr &&
+         holding(request, names::kFailed) == nullptr;
+}
+
+std::string followerName(const api::ProvisioningRequest& request) {
+  return fitName(request.metadata.key.name + "-ready");
+}
+
+bool follows(const api::ProvisioningRequest& follower, const api::ProvisioningRequest& request) {
+  return lookup(follower.metadata.annotations, kFollowedMark) == request.metadata.uid.text &&
+         !follower.metadata.deletionTimestamp;
 }
 
 std::optional<api::AdmissionCheckState> answer(const Case& asked,
-                                               const api::ProvisioningRequest* request, Time now) {
+                                               const api::ProvisioningRequest* request, Time now,
+                                               const api::ProvisioningRequest* follower) {
   const bool admitted = lifecycle::isAdmitted(asked.workload.status);
   if (neededPodSets(asked).empty()) {
     if (admitted) return std::nullopt;
     return saying(asked, CheckState::Ready, "No pod set needs a ProvisioningRequest");
   }
   if (request == nullptr) return std::nullopt;
-  if (const api::Condition* failed = holding(*request, names::kFailed)) {
-    return retryOrReject(asked, "failure", failed->message);
+  const api::ProvisioningRequest& booker = follower != nullptr ? *follower : *request;
+  for (const api::ProvisioningRequest* each : {request, &booker}) {
+    if (const api::Condition* failed = holding(*each, names::kFailed)) {
+      return retryOrReject(asked, "failure", failed->message);
+    }
   }
   if (const api::Condition* revoked = holding(*request, names::kCapacityRevoked)) {
     return saying(asked, CheckState::Rejected, revoked->message);
   }
   // The job has been started from this answer, or is about to be.
   if (admitted) return std::nullopt;
-  if (const api::Condition* expired = holding(*request, names::kBookingExpired)) {
+  if (const api::Condition* expired = holding(booker, names::kBookingExpired)) {
     return retryOrReject(asked, "booking expired", expired->message);
   }
-  if (const api::Condition* provisioned = holding(*request, names::kProvisioned)) {
-    return ready(asked, *request, provisioned->message);
+  const api::Condition* provisioned = holding(booker, names::kProvisioned);
+  if (provisioned != nullptr) {
+    auto state = ready(asked, *request, booker, provisioned->message);
+    const bool unseen = follower == nullptr && needsFollower(asked, *request) &&
+                        asked.check.state == CheckState::Pending;
+    if (!unseen || state.state != CheckState::Ready) return state;
   }
-  return progress(asked, *request, now);
+  const std::optional<Duration>& timeout = asked.options.timeout;
+  if (timeout && now >= request->metadata.creationTimestamp + *timeout) {
+    return retryOrReject(asked, "a time-out",
+                         fmt::format("its nodes did not come in {}: {}", formatDuration(*timeout),
+                                     asked.check.message));
+  }
+  return provisioned != nullptr ? std::nullopt : progress(asked, booker, now);
+}
+
+std::vector<std::string> flavorsToSkip(const Case& asked, const api::ClusterQueue& queue) {
+  const auto& rules = queue.spec.admissionChecksStrategy.admissionChecks;
+  const auto rule = std::ranges::find(rules, asked.check.name, &api::AdmissionCheckRule::name);
+  const auto allows = [](const std::vector<std::string>& list, const std::string& name) {
+    return list.empty() || std::ranges::count(list, name) > 0;
+  };
+  const auto hasOthers = [&](const std::string& flavor) {
+    return std::ranges::any_of(queue.spec.resourceGroups, [&](const api::ResourceGroup& group) {
+      return group.flavors.size() > 1 &&
+             std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0;
+    });
+  };
+  std::set<std::string> flavors;
+  for (const NeededPodSet& needed : neededPodSets(asked)) {
+    for (const auto& [resource, flavor] : needed.assignment->flavors) {
+      if (allows(asked.config.managedResources, resource) && hasOthers(flavor) &&
+          (rule == rules.end() || allows(rule->onFlavors, flavor))) {
+        flavors.insert(flavor);
+      }
+    }
+  }
+  return {flavors.begin(), flavors.end()};
 }
 
 }  // namespace muster::controllers::provisioning

@@ -5,7 +5,7 @@
 #include "api/codec.h"
 #include "api/well_known.h"
 #include "base/patch.h"
-#include "controllers/provisioning/provisioning_controller.h"
+#include "controllers/provisioning/check_setup.h"
 #include "controllers/runtime/object_writer.h"
 
 namespace muster::controllers {
@@ -189,7 +189,7 @@ class QueueController::Impl {
   }
 
   std::optional<Intent> decide(const api::AdmissionCheck& check) const {
-    if (const auto active = activityOf(check, context_.cluster)) {
+    if (const auto active = activityOf(check, context_)) {
       if (auto intent = withConditions(check, api::AdmissionCheckStatus{{*active}})) return intent;
     }
     return guardWithFinalizer(check.metadata, [&] {

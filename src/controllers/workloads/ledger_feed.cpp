@@ -8,6 +8,7 @@
 #include "engine/requests.h"
 #include "jobs/slices.h"
 #include "lifecycle/counts.h"
+#include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
@@ -248,7 +249,11 @@ engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
                                 [&](const std::shared_ptr<const api::LimitRange>& range) {
                                   rules.limitRanges.push_back(range);
                                 });
-  return engine::demandOf(workload, rules);
+  engine::Demand demand = engine::demandOf(workload, rules);
+  for (const auto& skip : lifecycle::skippedFlavors(workload.status)) {
+    for (auto& podSet : demand.podSets) podSet.skippedFlavors.push_back(skip.first);
+  }
+  return demand;
 }
 
 Claim& LedgerFeed::claimOf(const api::Workload& workload) {

@@ -5,6 +5,7 @@
 #include "api/codec.h"
 #include "api/well_known.h"
 #include "base/patch.h"
+#include "lifecycle/skipped_flavors.h"
 
 namespace muster::controllers {
 namespace {
@@ -13,7 +14,8 @@ constexpr std::string_view kOwnConditions[] = {
     api::conditions::kQuotaReserved, api::conditions::kAdmitted,
     api::conditions::kEvicted,       api::conditions::kPreempted,
     api::conditions::kRequeued,      api::conditions::kDeactivationTarget,
-    api::conditions::kFinished,      "WaitingForReplacementPods"};
+    api::conditions::kFinished,      "WaitingForReplacementPods",
+    lifecycle::kFlavorsSkipped};
 
 Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
   const bool urgent = step.action == lifecycle::Step::Action::Decide;

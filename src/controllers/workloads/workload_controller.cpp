@@ -1,6 +1,7 @@
 #include "controllers/workloads/workload_controller.h"
 
 #include "api/well_known.h"
+#include "controllers/provisioning/check_setup.h"
 #include "controllers/workloads/status_intent.h"
 #include "engine/requests.h"
 #include "jobs/naming.h"
@@ -272,6 +273,7 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
       .clusterQueue = cluster.clusterQueues.find({"", queue}).get(),
       .verdicts = std::move(verdicts),
       .answers = answers_(workload),
+      .fallbacks = fallbacksOf(workload, context_),
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/provisioning.h"
 #include "api/well_known.h"
 #include "insight/audit/workload_record.h"
 
@@ -54,6 +55,11 @@ void readPodIdentity(const Json& metadata, PodRecord& pod) {
     pod.owner.uid.text = asText(at(labels, "batch.kubernetes.io/controller-uid"));
   }
   pod.workload = workloadNamedBy(metadata);
+  pod.placeholder = pod.owner.kind == api::kProvisioningRequests.kind &&
+                    !at(labels, api::provisioning::kPlaceholderLabel).is_null();
+  if (pod.placeholder) {
+    pod.workload = asText(at(annotations, api::provisioning::kPlaceholderForAnnotation));
+  }
   pod.slice = asText(at(annotations, kSliceAnnotation));
   pod.podSet = asText(at(labels, api::labels::kPodSet));
   pod.serving = asText(at(annotations, "kueue.x-k8s.io/pod-group-serving")) == "true";

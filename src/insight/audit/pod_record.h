@@ -34,6 +34,8 @@ struct PodRecord {
   bool hasClaims = false;
   // A member of a group that never finishes.
   bool serving = false;
+  // It keeps room for one of its Workload's pods.
+  bool placeholder = false;
 
   bool ended() const { return life >= Life::Succeeded; }
   bool live(Time now) const { return !ended() && (!deletion || *deletion > now); }

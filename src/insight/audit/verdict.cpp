@@ -23,9 +23,14 @@ class Judge {
 
   Verdict decide() && {
     if (workload_.holdsQuota()) verdict_.held = workload_.reserved;
+    // Its placeholders do none of its work. Without quota behind them, they show as unqueued.
+    const auto placeholders = std::erase_if(verdict_.pods, [&](const PodRecord* pod) {
+      return pod->placeholder && workload_.holdsQuota();
+    });
     if (evidence_.hasPodsOf(workload_.key.ns)) countRunning();
     verdict_.owner = ownerState();
     note(workload_.message);
+    if (placeholders > 0) note(fmt::format("placeholder pods: {}", placeholders));
     verdict_.state = state();
     for (const PodRecord* pod : verdict_.pods) {
       if (isStuck(*pod, evidence_)) {

@@ -78,6 +78,14 @@ Result<Hardware> readHardware(const WholeObject& group) {
     if (!isCount(stock)) return malformed("stock", "a whole number");
     hardware.stock = std::stoi(stock);
   }
+  if (const std::string name = annotation(group, "autoscaler"); !name.empty()) {
+    if (name != "requests" && name != "pods") return malformed("autoscaler", "requests or pods");
+    hardware.standIn = name == "pods" ? StandIn::Pods : StandIn::Requests;
+  }
+  if (const std::string most = annotation(group, "max-size"); !most.empty()) {
+    if (!isCount(most)) return malformed("max-size", "a whole number");
+    hardware.maxSize = std::stoi(most);
+  }
   for (const auto& [resource, amount] : hardware.capacity) {
     if (!Quantity::parse(amount)) return malformed("capacity", "a list such as cpu=8,memory=32Gi");
   }

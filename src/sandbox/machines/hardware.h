@@ -11,6 +11,8 @@
 
 namespace muster::sandbox::machines {
 
+enum class StandIn : std::uint8_t { None, Requests, Pods };
+
 // What the Machines of one MachineSet or MachineDeployment pretend to be.
 struct Hardware {
   Duration bootTime = std::chrono::seconds(1);
@@ -21,6 +23,9 @@ struct Hardware {
   // The numbers of the Machines that fail, and of those that never boot: "2,5" or "all".
   std::string failing;
   std::string hanging;
+  // Which stand-in for another autoscaler scales the group, if any, and up to how many Machines.
+  StandIn standIn = StandIn::None;
+  std::int64_t maxSize = 1000;
   StringMap capacity;
   StringMap labels;
   JsonArray taints;

@@ -4,10 +4,12 @@
 #include <deque>
 #include <map>
 
+#include "api/provisioning.h"
 #include "kube/cache.h"
 #include "kube/writer.h"
 #include "net/log.h"
 #include "sandbox/machines/round.h"
+#include "sandbox/machines/stand_ins.h"
 
 namespace muster::sandbox::machines {
 namespace {
@@ -41,17 +43,43 @@ std::string_view nodeName(const WholeObject& pod) {
 class Provider {
  public:
   Provider(net::Scheduler& scheduler, kube::ApiServer& server)
-      : scheduler_(scheduler), writer_(scheduler, server) {
+      : scheduler_(scheduler), server_(server), writer_(scheduler, server) {
     for (const api::Resource& resource :
          {kOpenShift.sets, kOpenShift.machines, kClusterApi.sets, kClusterApi.machines,
           kDeployments, api::kNodes, api::kPods}) {
-      Cache& cache = caches_.emplace_back(scheduler, server, resource, readWhole);
-      if (resource != api::kPods) cache.onChange([this](const auto&, const auto&) { wake(); });
-      cache.refresh([this] { wake(); });
+      watch(resource);
     }
   }
 
  private:
+  void watch(const api::Resource& resource) {
+    // ProvisioningRequests are missing unless muster is installed.
+    const kube::Selection selection{.optional = resource == api::kProvisioningRequests};
+    Cache& cache = caches_.emplace_back(scheduler_, server_, resource, readWhole, selection);
+    cache.onChange([this, pods = resource == api::kPods](const auto&, const auto& after) {
+      if (!pods || (standingIn_ && (!after || nodeName(*after).empty()))) wake();
+    });
+    cache.refresh([this] { wake(); });
+  }
+
+  Objects all(const api::Resource& resource) {
+    Objects objects;
+    cacheOf(resource).forEach([&](const WholeObject& object) { objects.push_back(&object); });
+    return objects;
+  }
+
+  void playStandIns(Round& round) {
+    Objects sets = all(kOpenShift.sets);
+    std::erase_if(sets, [](const WholeObject* set) { return !hasStandIn(*set); });
+    if (sets.empty()) return;
+    if (!std::exchange(standingIn_, true)) {
+      watch(api::kProvisioningRequests);
+      return watch(api::kPodTemplates);
+    }
+    stepStandIns(round, {sets, all(kOpenShift.machines), all(api::kPods),
+                         all(api::kProvisioningRequests), all(api::kPodTemplates)});
+  }
+
   Cache& cacheOf(const api::Resource& resource) {
     return *std::ranges::find(caches_, resource, &Cache::resource);
   }
@@ -71,6 +99,8 @@ class Provider {
     });
     stepAll(round, kOpenShift);
     stepAll(round, kClusterApi);
+    // The writer would keep only one of two writes to an object.
+    if (round.writes.empty()) playStandIns(round);
     if (round.lookAgain)
       timer_ = scheduler_.after(*round.lookAgain - round.now, [this] { wake(); });
     pause_ = kGathering;
@@ -126,10 +156,13 @@ class Provider {
   }
 
   net::Scheduler& scheduler_;
+  kube::ApiServer& server_;
   kube::Writer writer_;
   std::deque<Cache> caches_;
   int unanswered_ = 0;
   bool awake_ = false;
+  // A group has asked for one of the stand-ins for other autoscalers.
+  bool standingIn_ = false;
   Duration pause_ = kGathering;
   net::Handle next_;
   net::Handle timer_;

@@ -85,13 +85,12 @@ autoscale::Snapshot ScalingBed::snapshot() {
   };
   autoscale::Snapshot snapshot{.settings = settings, .leases = leases, .fresh = fresh};
   snapshot.inventory.now = now_;
+  snapshot.admittedAt = admittedAt;
+  snapshot.refusedPlaceholders = refusedPlaceholders;
   fill(snapshot.inventory.nodes, "Node", api::readNode);
   fill(snapshot.inventory.pods, "Pod", api::readClusterPod);
   fill(snapshot.requests, "ProvisioningRequest", api::read<api::ProvisioningRequest>);
-  fill(snapshot.templates, "PodTemplate", [](const Json& object) {
-    return autoscale::StoredTemplate{api::readMetadata(object),
-                                     api::readPodView(at(object, "template"), kTeamNamespace)};
-  });
+  fill(snapshot.templates, "PodTemplate", autoscale::readStoredTemplate);
   fill(snapshot.groups, "MachineDeployment", api::readMachineGroup);
   fill(snapshot.groups, "MachineSet", api::readMachineGroup);
   fill(snapshot.machines, "Machine", api::readMachine);
@@ -123,8 +122,18 @@ bool ScalingBed::step() {
       patch(write.subject.kind, name, write.body);
       continue;
     }
-    remove("Machine", name);
-    remove("Node", name);
+    remove(write.subject.kind, name);
+    if (write.subject.kind == "Machine") remove("Node", name);
+  }
+  bool creates = false;
+  for (const autoscale::Creation& creation : actions.creations) {
+    if (refusedPlaceholders.contains(creation.request)) continue;
+    for (const Key& key : creation.keys) {
+      Json pod = creation.pod;
+      ensure(pod, "metadata", "name") = key.name;
+      addPod(std::move(pod));
+      creates = true;
+    }
   }
   for (const std::string& node : actions.readPodsOf) memory.podsReadAt[node] = now_;
   const bool evicts = evictionsWork && !actions.evictions.empty();
@@ -133,7 +142,8 @@ bool ScalingBed::step() {
   }
   const int before = version_;
   if (controllerRuns) runController();
-  return !actions.writes.empty() || !actions.readPodsOf.empty() || evicts || version_ != before;
+  return !actions.writes.empty() || !actions.readPodsOf.empty() || evicts || creates ||
+         version_ != before;
 }
 
 void ScalingBed::run(Duration span) {

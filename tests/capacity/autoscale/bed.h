@@ -48,6 +48,9 @@ class ScalingBed {
   api::AutoscalerSettings settings;
   capacity::autoscale::Memory memory;
   capacity::Shared<capacity::autoscale::ForeignLease> leases;
+  std::map<Uid, Time> admittedAt;
+  // None is made for these requests.
+  std::map<Uid, std::string> refusedPlaceholders;
   bool fresh = true;
   std::string unreadableApi;
   bool controllerRuns = true;

@@ -168,7 +168,8 @@ class Cluster:
         """Deletes what a test made, but for its namespaces, which are slow to delete."""
         self.kubectl("delete", NAMESPACED, "--all", "-A", "--wait=false")
         if self.sandbox.autoscales:
-            self.kubectl("delete", f"{SCALED},machineautoscalers", "--all", "-A", "--wait=false")
+            bounds = ",machineautoscalers" if self.sandbox.buys_machines else ""
+            self.kubectl("delete", SCALED + bounds, "--all", "-A", "--wait=false")
             eventually(lambda: self.kubectl("get", SCALED, "-A", "-oname"), "")
         self.kubectl("delete", "pods", "--all", "-A", "--force", "--wait=false")
         self.kubectl("delete", SHARED, "--all", "--wait=false")

@@ -4,8 +4,10 @@ Groups need a sandbox with `machines=True`. They live in the test's own namespac
 """
 
 import pytest
+import yaml
 
 from harness.manifests import GPU, KUEUE, container, flavor, group, job, manifest, queues
+from harness.sandbox import ROOT
 from harness.waiting import eventually
 
 OPENSHIFT = "machine.openshift.io"
@@ -26,6 +28,14 @@ def scaling(mode):
     times = {"refusalTime": "2s", "drainTime": "4s", "policy": policy}
     settings = {"autoscaler": {"mode": mode, **times}}
     return pytest.mark.sandbox(machines=True, nodes=0, settings=settings)
+
+
+def example(name):
+    """The documents of a file in examples/, for the test's own namespace."""
+    documents = list(yaml.safe_load_all((ROOT / "examples" / name).read_text()))
+    for each in documents:
+        each.get("metadata", {}).pop("namespace", None)
+    return documents
 
 
 def _group(
@@ -142,10 +152,10 @@ def provisioning_config(name="nodes", provisioning_class=GANG, **spec):
     return manifest(KUEUE, "ProvisioningRequestConfig", name, spec=spec)
 
 
-def provisioning_check(name="nodes"):
+def provisioning_check(name="nodes", annotations=None):
     parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": name}
     spec = {"controllerName": "kueue.x-k8s.io/provisioning-request", "parameters": parameters}
-    return manifest(KUEUE, "AdmissionCheck", name, spec=spec)
+    return manifest(KUEUE, "AdmissionCheck", name, annotations=annotations, spec=spec)
 
 
 def gang_queues(gpus=100, **config):

@@ -40,6 +40,7 @@ class Sandbox:
         self.dir = Path(folder)
         self.kubeconfig = self.dir / "kubeconfig"
         self.autoscales = "machines" in options and "autoscaler" in (settings or {})
+        self.buys_machines = self.autoscales and settings["autoscaler"]["mode"] != "NodesOnly"
         self.flags = []
         for name, value in options.items():
             flag = "--" + name.replace("_", "-")

@@ -1,14 +1,9 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-#include <deque>
-#include <iostream>
-
 #include "capacity/autoscale/records.h"
-#include "net/log.h"
 #include "tests/simulation/autoscaler/cloud.h"
-#include "tests/simulation/replica.h"
+#include "tests/simulation/autoscaler/scripted_muster.h"
 #include "tests/support/machine_objects.h"
 
 namespace muster::simulation {
@@ -17,27 +12,18 @@ namespace {
 constexpr int kNodesAtFirst = 2;
 constexpr int kMostInGroup = 6;
 
-struct ScalingScript {
-  std::uint64_t seed = 1;
-  bool stormy = true;
-  // muster is killed as soon as it has sent this many writes.
-  int crashAfter = 0;
-  // Changes muster's traffic, as a bug would.
-  std::function<void(kube::Request&)> bug;
-};
-
 // Gangs get their machines, run and end, under a muster that is killed and started again.
 class ScalingRun {
  public:
   explicit ScalingRun(ScalingScript script)
-      : script_(std::move(script)),
-        timeline_(script_.seed, std::getenv("MUSTER_SEED") == nullptr ? nullptr : &std::cout) {
-    api::AutoscalerSettings& settings = config_.settings.autoscaler;
-    settings.mode = script_.seed % 2 == 0 ? api::AutoscalerMode::Full : api::AutoscalerMode::Beside;
+      : timeline_(script.seed, traceOfChosenSeed()),
+        muster_(timeline_, server_, std::move(script)) {
+    api::AutoscalerSettings& settings = muster_.config.settings.autoscaler;
+    settings.mode =
+        muster_.script.seed % 2 == 0 ? api::AutoscalerMode::Full : api::AutoscalerMode::Beside;
     settings.policy.scaleDown = {
         .delayAfterAdd = 10s, .delayAfterFailure = 10s, .unneededTime = 10s};
     server_.onChange([this](const Change& change) { watch(change); });
-    log::setLevel(log::Level::Off);
   }
 
   // What went wrong.
@@ -47,11 +33,9 @@ class ScalingRun {
                    test::groupObject("a", kNodesAtFirst, kNodesAtFirst, kMostInGroup), "user");
     server_.create(test::kMachineSets, test::groupObject("b", 0, 0, kMostInGroup), "user");
     timeline_.scheduler().advance(1min);
-    cloud_.allowFailures(script_.stormy ? timeline_.between(0, 2) : 1);
-    if (script_.stormy) weather_ = Weather::random(timeline_);
-    if (script_.stormy) weather_.crash = timeline_.pick({0.02, 0.1, 0.3});
-    impatient_ = script_.stormy && timeline_.chance(0.5);
-    startMuster();
+    cloud_.allowFailures(muster_.script.stormy ? timeline_.between(0, 2) : 1);
+    muster_.start();
+    impatient_ = muster_.script.stormy && timeline_.chance(0.5);
     for (const char* name : {"one", "two", "three"}) submit(name, timeline_.between(1, 4));
     awaitOrComplain("the gangs do not all start", [this] { return waiting_.empty(); });
     for (const ObjectPtr& request : server_.all(api::kProvisioningRequests)) end(request->meta.key);
@@ -65,43 +49,11 @@ class ScalingRun {
     return faults_;
   }
 
-  int writes() const { return writes_; }
+  int writes() const { return muster_.writes(); }
 
  private:
-  // The storm ends half way, since nothing is promised while it lasts.
   void awaitOrComplain(const char* complaint, const std::function<bool()>& done) {
-    const Weather storm = weather_;
-    for (int seconds = 0; seconds < 480 && !done(); ++seconds) {
-      if (seconds == 120) weather_ = {};
-      timeline_.scheduler().advance(1s);
-    }
-    // For the writes that are still on their way.
-    weather_ = {};
-    timeline_.scheduler().advance(kLongestWrite);
-    for (int seconds = 0; seconds < 300 && !done(); ++seconds) timeline_.scheduler().advance(1s);
-    if (!done()) faults_.emplace_back(complaint);
-    weather_ = storm;
-  }
-
-  void startMuster() {
-    Replica::Hooks hooks;
-    hooks.exited = [this] { startMuster(); };
-    hooks.sent = [this](const Connection&, const CallPtr& call) {
-      const api::Resource& resource = call->request.resource;
-      if (!isWrite(call->request) || resource == api::kLeases || resource == api::kEvents) return;
-      if (++writes_ == script_.crashAfter) timeline_.later(0s, [this] { lives_.back().crash(); });
-    };
-    hooks.tampering.request = [this](kube::Request& request) {
-      if (script_.bug) script_.bug(request);
-      if (request.subresource != "eviction") return;
-      request = {.verb = kube::Verb::Delete, .resource = api::kPods, .key = request.key};
-      request.body = R"({"gracePeriodSeconds": 0})";
-    };
-    hooks.tampering.reply = [](const kube::Request& request, kube::Reply& reply) {
-      if (request.resource.group == api::kClusterApi) reply = {.code = 404};
-    };
-    lives_.emplace_back(timeline_, server_, weather_, fmt::format("muster-{}", lives_.size()),
-                        config_, std::move(hooks));
+    if (!muster_.await(done)) faults_.emplace_back(complaint);
   }
 
   void submit(const std::string& name, int pods) {
@@ -146,7 +98,7 @@ class ScalingRun {
     }
     if (left > 0) faults_.push_back(request.title() + " is provisioned without its room");
     // It stays when the job ends, so its node may need a drain.
-    if (config_.settings.autoscaler.mode == api::AutoscalerMode::Full && !last.empty()) {
+    if (muster_.config.settings.autoscaler.mode == api::AutoscalerMode::Full && !last.empty()) {
       bind(test::podObject("beside-" + request.meta.key.name, "cpu"), last);
     }
   }
@@ -196,20 +148,16 @@ class ScalingRun {
     return found;
   }
 
-  ScalingScript script_;
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
   World world_{timeline_, server_};
   Cloud cloud_{world_};
-  api::Config config_ = api::defaultConfig();
-  Weather weather_;
   // Users withdraw their gangs at any moment.
   bool impatient_ = false;
   int pods_ = 0;
-  int writes_ = 0;
   std::set<Key> waiting_;
   std::vector<std::string> faults_;
-  std::deque<Replica> lives_;
+  ScriptedMuster muster_;
 };
 
 TEST(Autoscaler, BuysNothingTwiceAndLeaksNothingAfterACrashAtEachWrite) {
@@ -226,13 +174,7 @@ TEST(Autoscaler, BuysNothingTwiceAndLeaksNothingAfterACrashAtEachWrite) {
 }
 
 TEST(Autoscaler, BuysNothingTwiceAndLeaksNothingInAStorm) {
-  const char* first = std::getenv("MUSTER_SEED");
-  const char* count = std::getenv("MUSTER_SEEDS");
-  std::uint64_t seed = first == nullptr ? 1 : std::stoull(first);
-  const std::uint64_t end = seed + (count != nullptr   ? std::stoull(count)
-                                    : first != nullptr ? 1
-                                                       : 100);
-  for (; seed < end; ++seed) {
+  for (const std::uint64_t seed : chosenSeeds(100)) {
     EXPECT_THAT(ScalingRun({.seed = seed}).play(), testing::IsEmpty()) << "MUSTER_SEED=" << seed;
   }
 }
