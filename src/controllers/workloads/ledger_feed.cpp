@@ -8,6 +8,7 @@
 #include "engine/requests.h"
 #include "jobs/slices.h"
 #include "lifecycle/counts.h"
+#include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
@@ -252,7 +253,11 @@ engine::Demand demandIn(const Cluster& cluster, const api::Config& config,
                                 [&](const std::shared_ptr<const api::LimitRange>& range) {
                                   rules.limitRanges.push_back(range);
                                 });
-  return engine::demandOf(workload, rules);
+  engine::Demand demand = engine::demandOf(workload, rules);
+  for (const auto& skip : lifecycle::skippedFlavors(workload.status)) {
+    for (auto& podSet : demand.podSets) podSet.skippedFlavors.push_back(skip.first);
+  }
+  return demand;
 }
 
 Claim& LedgerFeed::claimOf(const api::Workload& workload) {
