@@ -41,6 +41,15 @@ constexpr std::string_view kFixedGates[] = {
     "ManagedJobsNamespaceSelectorAlwaysRespected",
     "PropagateBatchJobLabelsToWorkload",
     "RemoveFinalizersWithStrictPatch",
+    "TASAssignmentsEncodingByHostnamePrefix",
+    "TASFailedNodeReplacement",
+    "TASFailedNodeReplacementFailFast",
+    "TASHandleOverlappingFlavors",
+    "TASMultiLayerTopology",
+    "TASProfileMixed",
+    "TASReplaceNodeOnNodeTaints",
+    "TASReplaceNodeOnPodTermination",
+    "TopologyAwareScheduling",
 };
 
 constexpr std::string_view kFrameworks[] = {

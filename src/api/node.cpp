@@ -30,6 +30,9 @@ Node readNode(const Json& object) {
   schema::readPart(schema::kNodeStatus, at(object, "status"), "status", node, node.problem);
   node.readyChanged = node.metadata.creationTimestamp;
   for (const Json& condition : items(at(object, "status", "conditions"))) {
+    if (asText(at(condition, "type")) == "GPUHealthy") {
+      node.sickGpus = asText(at(condition, "status")) == "False";
+    }
     if (asText(at(condition, "type")) != "Ready") continue;
     node.ready = asText(at(condition, "status")) == "True";
     if (const auto time = parseTime(asText(at(condition, "lastTransitionTime")))) {
@@ -43,7 +46,7 @@ bool differsForScheduling(const Node& before, const Node& after) {
   const auto facts = [](const Node& node) {
     return std::tie(node.ready, node.unschedulable, node.providerId, node.taints, node.capacity,
                     node.allocatable, node.metadata.labels, node.metadata.annotations,
-                    node.metadata.deletionTimestamp);
+                    node.metadata.deletionTimestamp, node.sickGpus);
   };
   return facts(before) != facts(after);
 }

@@ -21,6 +21,8 @@ struct Node {
   bool ready = false;
   // When `ready` last changed, or else when the node was created.
   Time readyChanged;
+  // The condition GPUHealthy is False.
+  bool sickGpus = false;
   std::string problem;
 };
 

@@ -1,5 +1,6 @@
 #include "api/pod_template.h"
 
+#include "api/pod_view.h"
 #include "api/shared_pool.h"
 #include "api/tables/tables.h"
 
@@ -148,6 +149,7 @@ bool readTemplate(const Json& json, PodTemplate& value, const Path& path, Readin
   const Json& spec = at(json, "spec");
   value.shape = shareShape(readShape(spec, path.member("spec"), reading));
   value.containersHash = hashContainers(spec);
+  value.exclusions = readExclusions(spec);
   for (const Json& gate : items(at(spec, "schedulingGates"))) {
     value.schedulingGates.emplace_back(asText(at(gate, "name")));
   }

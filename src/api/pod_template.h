@@ -12,6 +12,8 @@
 
 namespace muster::api {
 
+struct PodConstraints;
+
 struct Taint {
   std::string key;
   std::string value;
@@ -83,6 +85,8 @@ struct PodTemplate {
   StringMap labels;
   StringMap annotations;
   std::vector<std::string> schedulingGates;
+  // Its host ports and required anti-affinity, or null if it has neither.
+  std::shared_ptr<const PodConstraints> exclusions;
 
   bool operator==(const PodTemplate&) const = default;
 };

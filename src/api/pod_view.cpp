@@ -248,6 +248,14 @@ PodViewPtr readPodView(const Json& podTemplate, const std::string& ns) {
   return viewOf(podTemplate, ns, {});
 }
 
+std::shared_ptr<const PodConstraints> readExclusions(const Json& spec) {
+  std::string ignored;
+  PodConstraints found{.antiAffinity = readAffinityTerms(spec, "podAntiAffinity", ignored),
+                       .hostPorts = readHostPorts(spec)};
+  if (found.antiAffinity.empty() && found.hostPorts.empty()) return nullptr;
+  return sharedConstraints(std::move(found));
+}
+
 ClusterPod readClusterPod(const Json& object) {
   const Json& spec = at(object, "spec");
   const Json& status = at(object, "status");

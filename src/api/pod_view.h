@@ -79,6 +79,9 @@ using PodViewPtr = std::shared_ptr<const PodView>;
 // Reads a PodTemplateSpec, `{metadata, spec}`, for pods of that namespace. Never null.
 PodViewPtr readPodView(const Json& podTemplate, const std::string& ns);
 
+// Reads the host ports and required anti-affinity of a PodSpec. Null if it has neither.
+std::shared_ptr<const PodConstraints> readExclusions(const Json& spec);
+
 // The annotation cluster-autoscaler.kubernetes.io/safe-to-evict.
 enum class SafeToEvict : std::uint8_t { Unsaid, Yes, No, OnCompletion };
 

@@ -70,13 +70,16 @@ bool NodeFilter::hasPortConflict(const Host& host, bool reservations) const {
   return false;
 }
 
+NodeFilter::Bar NodeFilter::barOn(const api::PodShape& pod, const api::Node& node) {
+  if (node.unschedulable && !toleratesCordon(pod)) return Bar::Unschedulable;
+  if (!selectsNode(pod, node)) return Bar::Selector;
+  return untoleratedTaint(node.taints, pod.tolerations) != nullptr ? Bar::Taint : Bar::None;
+}
+
 NodeFilter::Bar NodeFilter::barOn(const Host& host, bool reservations) const {
   const api::Node& node = host.node();
-  const api::PodShape& shape = *pod_->shape;
   if (!host.open) return Bar::Closed;
-  if (node.unschedulable && !toleratesCordon(shape)) return Bar::Unschedulable;
-  if (!selectsNode(shape, node)) return Bar::Selector;
-  if (untoleratedTaint(node.taints, shape.tolerations) != nullptr) return Bar::Taint;
+  if (const Bar bar = barOn(*pod_->shape, node); bar != Bar::None) return bar;
   for (const api::PersistentVolume* volume : volumes_) {
     if (!reachesNode(*volume, node)) return Bar::Volume;
   }
@@ -106,14 +109,22 @@ int NodeFilter::unreservedRoom(const Host& host) const {
   return count(host, false);
 }
 
-std::string NodeFilter::obstacle(const Host& host) const {
-  switch (barOn(host, true)) {
-    case Bar::Closed: return "not ready or being removed";
+std::string NodeFilter::obstacle(const api::PodShape& pod, const api::Node& node) {
+  switch (barOn(pod, node)) {
     case Bar::Unschedulable: return "cordoned";
     case Bar::Selector: return "no match for the node selector or affinity";
     case Bar::Taint:
-      return "untolerated taint " +
-             untoleratedTaint(host.node().taints, pod_->shape->tolerations)->key;
+      return "untolerated taint " + untoleratedTaint(node.taints, pod.tolerations)->key;
+    default: return {};
+  }
+}
+
+std::string NodeFilter::obstacle(const Host& host) const {
+  switch (barOn(host, true)) {
+    case Bar::Closed: return "not ready or being removed";
+    case Bar::Unschedulable:
+    case Bar::Selector:
+    case Bar::Taint: return obstacle(*pod_->shape, host.node());
     case Bar::Volume: return "out of a volume's reach";
     case Bar::Port: return "host port in use";
     case Bar::None: break;

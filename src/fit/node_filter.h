@@ -32,10 +32,17 @@ class NodeFilter {
   // Why `room` is zero, such as "too little cpu". Empty if it is not.
   std::string obstacle(const Host& host) const;
 
+  // The filters that need nothing but the Node: its cordon, labels and taints.
+  static bool admits(const api::PodShape& pod, const api::Node& node) {
+    return barOn(pod, node) == Bar::None;
+  }
+  static std::string obstacle(const api::PodShape& pod, const api::Node& node);
+
  private:
   enum class Bar { None, Closed, Unschedulable, Taint, Selector, Volume, Port };
 
   void resolveClaim(const std::string& name);
+  static Bar barOn(const api::PodShape& pod, const api::Node& node);
   Bar barOn(const Host& host, bool reservations) const;
   int count(const Host& host, bool reservations) const;
   bool hasPortConflict(const Host& host, bool reservations) const;

@@ -219,13 +219,12 @@ TEST(Review, KeepsImmutableFields) {
 
 TEST(Review, NamesWhatHasNoEffect) {
   const Creation cases[] = {
-      {"ResourceFlavor", "spec: {topologyName: t, nodeLabels: {a: b}}", "spec.topologyName"},
       {"ClusterQueue", "spec: {concurrentAdmissionPolicy: {migration: {}}}",
        "spec.concurrentAdmissionPolicy"},
       {"Workload",
        "spec: {preemptionGates: [{name: g}], podSets: [{template: {}, topologyRequest: {required: "
        "r}}]}",
-       "spec.podSets[0].topologyRequest spec.preemptionGates"},
+       "spec.preemptionGates"},
       {"MultiKueueConfig", "spec: {clusters: [a]}", "spec"},
   };
   for (const auto& [kind, fields, unsupported] : cases) {

@@ -191,9 +191,9 @@ def test_the_webhook_guards_every_kind_in_both_versions(cluster):
 
 
 def test_a_field_without_effect_is_accepted_with_a_warning(cluster):
-    item = flavor(topologyName="racks", nodeLabels={"pool": "gpu"})
+    item = workload("gated", preemptionGates=[{"name": "gate"}])
     result = cluster.run("create", "--dry-run=server", "-f", "-", input=json.dumps(item))
-    assert "Warning: spec.topologyName is unsupported" in result.stderr
+    assert "Warning: spec.preemptionGates is unsupported" in result.stderr
 
 
 def test_while_muster_is_down_simple_kinds_can_be_written_and_finalizers_lifted(cluster):

@@ -111,10 +111,12 @@ TEST_F(Webhooks, OneCallMutatesWarnsOrRefuses) {
     return create("{group: kueue.x-k8s.io}",
                   test::kueueObject("ResourceFlavor", fields, api::kV1beta1));
   };
-  const auto accepted = flavor("spec: {topologyName: t, nodeLabels: {a: b}}");
+  const auto accepted = create(
+      "{group: kueue.x-k8s.io}",
+      test::kueueObject("ClusterQueue", "spec: {concurrentAdmissionPolicy: {migration: {}}}"));
   EXPECT_THAT(patchOf(accepted), testing::HasSubstr(api::kResourceInUseFinalizer));
   EXPECT_THAT(serialize(at(responseOf(accepted), "warnings")),
-              testing::HasSubstr("spec.topologyName is unsupported"));
+              testing::HasSubstr("spec.concurrentAdmissionPolicy is unsupported"));
 
   const Json refused = responseOf(flavor("spec: {nodeLabels: {'': b}}"));
   EXPECT_EQ(at(refused, "allowed"), false);

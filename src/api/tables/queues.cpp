@@ -16,7 +16,7 @@ constexpr Field kResourceFlavorSpecFields[] = {
     field<&ResourceFlavorSpec::tolerations>(
         "tolerations", kToleration, "Added to the pods that start on this flavor.", {maxItems(8)}),
     field<&ResourceFlavorSpec::topologyName>("topologyName", "The Topology of its nodes.",
-                                             {maxLength(253), kSubdomain, kNeedsTopology}),
+                                             {maxLength(253), kSubdomain}),
 };
 constexpr Object<ResourceFlavorSpec> kResourceFlavorSpec{kResourceFlavorSpecFields};
 

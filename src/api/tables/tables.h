@@ -14,7 +14,6 @@
 // The tables that more than one file uses. Only api/ includes this.
 namespace muster::api::schema {
 
-inline constexpr Rule kNeedsTopology = unsupported("muster does not place pods by topology");
 inline constexpr Rule kNeedsMultiKueue = unsupported("muster does not send jobs to other clusters");
 
 extern const Object<Condition> kCondition;

@@ -94,7 +94,7 @@ constexpr Field kTopologySpecFields[] = {
 constexpr Object<TopologySpec> kTopologySpec{kTopologySpecFields};
 
 constexpr Field kTopologyFields[] = {
-    field<&Topology::spec>("spec", kTopologySpec, "How the nodes are grouped.", {kNeedsTopology}),
+    field<&Topology::spec>("spec", kTopologySpec, "How the nodes are grouped."),
 };
 
 }  // namespace

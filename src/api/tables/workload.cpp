@@ -18,7 +18,7 @@ constexpr Field kPodSetFields[] = {
                              "one pod set may have it.",
                              {minimum(1)}),
     field<&PodSet::topologyRequest>("topologyRequest", kTopologyRequest,
-                                    "How close together the pods must be.", {kNeedsTopology}),
+                                    "How close together the pods must be."),
 };
 constexpr Object<PodSet> kPodSet{kPodSetFields};
 

@@ -87,7 +87,6 @@ void checkChange(const AdmissionCheck& admissionCheck, const AdmissionCheck& old
                  const Place& root);
 void check(const MultiKueueCluster& cluster, const Place& root);
 void check(const MultiKueueConfig& config, const Place& root);
-void check(const TopologyRequest& request, const Place& place);
 void check(const TopologyAssignment& assignment, const Place& place);
 void check(const Workload& workload, const Place& root);
 void checkChange(const Workload& workload, const Workload& old, const Place& root);

@@ -70,15 +70,6 @@ void checkChange(const Topology& topology, const Topology& old, const Place& roo
   root.member("spec.levels").require(topology.spec == old.spec, kImmutable);
 }
 
-void check(const TopologyRequest& request, const Place& place) {
-  const Place size = place.member("podSetSliceSize");
-  if (request.podSetSliceRequiredTopology) {
-    size.require(request.podSetSliceSize > 0, "must be above 0 with podSetSliceRequiredTopology");
-  } else {
-    size.require(!request.podSetSliceSize, "needs podSetSliceRequiredTopology");
-  }
-}
-
 void check(const TopologyAssignment& assignment, const Place& place) {
   checkEach(assignment.slices, place.member("slices"),
             [&](const TopologySlice& slice, const Place& item) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/topology_rules.h"
 #include "api/validation/checker.h"
 #include "api/well_known.h"
 #include "base/names.h"
@@ -61,8 +62,8 @@ void checkWorkloadSpec(const Workload& workload, const Place& spec) {
   checkEach(workload.spec.podSets, spec.member("podSets"),
             [&](const PodSet& podSet, const Place& place) {
               checkTemplate(podSet.podTemplate, place.member("template"));
-              if (podSet.topologyRequest) {
-                check(*podSet.topologyRequest, place.member("topologyRequest"));
+              for (const TopologyFault& fault : topologyFaultsOf(podSet, workload.spec.podSets)) {
+                place.member("topologyRequest").member(fault.field).refuse(fault.reason);
               }
               if (!podSet.minCount) return;
               const Place minCount = place.member("minCount");

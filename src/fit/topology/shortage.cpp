@@ -1,0 +1,126 @@
+#include "fit/topology/shortage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "fit/matching.h"
+
+namespace muster::fit::topology {
+namespace {
+
+constexpr std::size_t kMostObstaclesNamed = 4;
+
+std::string countedAs(Amount count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// Such as nvidia.com/gpu, or null.
+const Footprint::value_type* gpusOf(const Pod& pod) {
+  const auto found = std::ranges::find_if(
+      pod.footprint, [](const auto& entry) { return entry.first.ends_with("/gpu"); });
+  return found == pod.footprint.end() ? nullptr : &*found;
+}
+
+// Of the nodes that the pod selects.
+struct NodeCensus {
+  int usable = 0;
+  std::map<std::string, int> unusable;
+};
+
+NodeCensus censusOfNodes(const Fleet& fleet, const Gang& gang) {
+  NodeCensus census;
+  for (HostId host = 0; host < fleet.size(); ++host) {
+    const api::Node* node = fleet.node(host);
+    if (node == nullptr || !selectsNode(gang.pod.filter, *node)) continue;
+    if (const std::string* level = missingLevel(*node, gang.levels)) {
+      ++census.unusable["no label " + *level];
+    } else if (!gang.pod.mayStartOn(*node)) {
+      ++census.unusable[gang.pod.obstacleOn(*node)];
+    } else {
+      ++census.usable;
+    }
+  }
+  return census;
+}
+
+std::string describeUnusable(const NodeCensus& census) {
+  if (census.unusable.empty()) return {};
+  std::vector<std::string> parts;
+  for (const auto& [obstacle, nodes] : census.unusable) {
+    if (parts.size() == kMostObstaclesNamed) break;
+    parts.push_back(fmt::format("{} ({})", countedAs(nodes, "node"), obstacle));
+  }
+  return fmt::format("; left out: {}", fmt::join(parts, ", "));
+}
+
+std::string describeWish(const Gang& gang) {
+  const auto* gpus = gpusOf(gang.pod);
+  std::string wish = gpus != nullptr ? countedAs(gpus->second * gang.count, "GPU")
+                                     : "room for " + countedAs(gang.count, "pod");
+  if (gang.mode == Gang::Mode::Required) wish += " " + scopeOf(gang);
+  for (const Slicing& slicing : gang.slicings) {
+    wish += fmt::format(", every {} in one {}", countedAs(slicing.size, "pod"),
+                        nounOf(gang.levels[slicing.depth - 1]));
+  }
+  return wish;
+}
+
+std::string describeOffer(Site& site, const Gang& gang) {
+  const std::shared_ptr<Room> room = site.room(gang.levels, gang.pod, gang.slicings, View::Now);
+  // Counts single GPUs, whatever else the pods need.
+  const auto* gpus = gpusOf(gang.pod);
+  const std::shared_ptr<Room> free =
+      gpus != nullptr ? site.room(gang.levels, {gang.pod.filter, {{gpus->first, 1}}}, {}, View::Now)
+                      : room;
+  Spot best = *room->roomiest(gang.widestDepth());
+  if (room->in(best) == 0) best = *free->roomiest(best.depth);
+  const std::string holder = best.depth == 0
+                                 ? "its nodes have"
+                                 : fmt::format("the best, {}, has", room->tree().value(best));
+  if (gpus == nullptr) return fmt::format("{} room for {}", holder, room->in(best));
+  std::string offer = fmt::format("{} {} free", holder, free->in(best));
+  if (free->in(best) < gpus->second * gang.count) return offer;
+  return fmt::format("{}, but room for only {} of the {}", offer, room->in(best),
+                     countedAs(gang.count, "pod"));
+}
+
+// Waiting does not help a gang that is too large for the nodes.
+std::string describeLimit(Site& site, const Gang& gang) {
+  const std::shared_ptr<Room> idle = site.room(gang.levels, gang.pod, gang.slicings, View::Idle);
+  const int most = idle->in(*idle->roomiest(gang.widestDepth()));
+  if (most >= inWholeSlices(gang.count, gang.slicings)) return {};
+  return fmt::format("; even with nothing running, at most {} of its {} would fit", most,
+                     countedAs(gang.count, "pod"));
+}
+
+}  // namespace
+
+std::string nounOf(std::string_view level) {
+  if (level == api::kHostnameLabel) return "node";
+  level.remove_prefix(level.rfind('/') + 1);
+  constexpr std::string_view kFiller = "topology-";
+  if (const std::size_t at = level.find(kFiller); at != std::string_view::npos) {
+    level.remove_prefix(at + kFiller.size());
+  }
+  return std::string(level);
+}
+
+std::string scopeOf(const Gang& gang) {
+  if (gang.mode != Gang::Mode::Required) return "on the free nodes";
+  return "in one " + nounOf(gang.levels[gang.depth - 1]);
+}
+
+std::string shortageOf(Site& site, const Gang& gang) {
+  const NodeCensus census = censusOfNodes(site.fleet(), gang);
+  std::string offer = "no node can take its pods";
+  if (census.usable > 0) {
+    offer = describeOffer(site, gang) + describeLimit(site, gang);
+  } else if (census.unusable.empty()) {
+    offer = "no node matches the flavor's labels and the pods' node selector and affinity";
+  }
+  return fmt::format("pod set {} needs {}; {}{}", gang.name, describeWish(gang), offer,
+                     describeUnusable(census));
+}
+
+}  // namespace muster::fit::topology
