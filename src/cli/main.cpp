@@ -256,6 +256,10 @@ class CommandLine {
     addConfig(up, sandbox_.configFile);
     auto* nodes = count("--nodes", options.nodes, "Simulated nodes", 1000);
     auto* gpus = count("--gpus-per-node", options.gpusPerNode, "GPUs of each node", 1024);
+    count("--nodes-per-rack", options.nodesPerRack, "Nodes in each rack", 1000)
+        ->check(CLI::PositiveNumber);
+    count("--racks-per-block", options.racksPerBlock, "Racks in each block", 1000)
+        ->check(CLI::PositiveNumber);
     count("--replicas", options.replicas, "Replicas of muster; 0 leaves it out", 5);
     auto* machines = up.add_flag("--machines", options.machines,
                                  "Simulate OpenShift's Machine API and Cluster API");

@@ -10,6 +10,17 @@ namespace {
 constexpr const char* kNotReadyTaint = "node.kubernetes.io/not-ready";
 constexpr const char* kUnreachableTaint = "node.kubernetes.io/unreachable";
 
+bool hasFailed(const Json& node) {
+  return at(node, "metadata", "annotations", annotations::kFailed) == "true";
+}
+
+// What an administrator adds to a node that is known to be down. Kubernetes then deletes its pods.
+Json outOfServiceTaint() {
+  return JsonObject{{"key", "node.kubernetes.io/out-of-service"},
+                    {"value", "simulated"},
+                    {"effect", "NoExecute"}};
+}
+
 Json nodeStatusPatch(const Json& node, Time now) {
   const bool dead = isDead(node);
   const char* wanted = dead ? "Unknown" : "True";
@@ -37,11 +48,14 @@ Json nodeSpecPatch(const Json& node) {
   JsonArray taints;
   for (const Json& taint : before) {
     const Json& key = at(taint, "key");
-    if (key != kNotReadyTaint && key != kUnreachableTaint) taints.push_back(taint);
+    if (key != kNotReadyTaint && key != kUnreachableTaint && taint != outOfServiceTaint()) {
+      taints.push_back(taint);
+    }
   }
   if (isDead(node)) {
     taints.emplace_back(JsonObject{{"key", kUnreachableTaint}, {"effect", "NoSchedule"}});
   }
+  if (hasFailed(node)) taints.push_back(outOfServiceTaint());
   Json patch;
   if (taints != before) ensure(patch, "taints") = std::move(taints);
   return patch;
@@ -70,8 +84,13 @@ Json makeNode(const std::string& name, int gpus) {
   return node;
 }
 
+void putInRack(Json& node, int block, int rack) {
+  ensure(node, "metadata", "labels", "sandbox.muster.dev/block") = "b" + std::to_string(block);
+  ensure(node, "metadata", "labels", "sandbox.muster.dev/rack") = "r" + std::to_string(rack);
+}
+
 bool isDead(const Json& node) {
-  return at(node, "metadata", "annotations", annotations::kDead) == "true";
+  return at(node, "metadata", "annotations", annotations::kDead) == "true" || hasFailed(node);
 }
 
 NodeStep stepNode(const Json& node, Time now) {

@@ -9,6 +9,8 @@ namespace muster::sandbox {
 
 // A simulated machine, as its kubelet registers it.
 Json makeNode(const std::string& name, int gpus);
+// Labels it with block bN and rack rN.
+void putInRack(Json& node, int block, int rack);
 
 // Whether an annotation says that the node's kubelet has died.
 bool isDead(const Json& node);

@@ -206,7 +206,9 @@ int asNumber(const Json& json) {
 }  // namespace
 
 std::string fingerprintOf(const Options& options) {
-  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {}", options.nodes, options.gpusPerNode,
+  const std::string nodes =
+      fmt::format("{}/{}/{}", options.nodes, options.nodesPerRack, options.racksPerBlock);
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {}", nodes, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
                                options.machines, options.prometheus, options.config));
 }

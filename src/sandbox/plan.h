@@ -11,6 +11,8 @@ namespace muster::sandbox {
 struct Options {
   int nodes = 4;
   int gpusPerNode = 8;
+  int nodesPerRack = 2;
+  int racksPerBlock = 2;
   // Of muster. With none, it is not installed either.
   int replicas = 1;
   // Only etcd and kube-apiserver, beside muster.

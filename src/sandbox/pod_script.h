@@ -15,6 +15,7 @@ inline constexpr const char* kReady = "sandbox.muster.dev/ready";
 inline constexpr const char* kTerminationTime = "sandbox.muster.dev/termination-time";
 // On a Node.
 inline constexpr const char* kDead = "sandbox.muster.dev/dead";
+inline constexpr const char* kFailed = "sandbox.muster.dev/failed";
 }  // namespace annotations
 
 // What a pod's containers pretend to do.

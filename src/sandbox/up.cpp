@@ -59,10 +59,11 @@ class SetUp {
                options_.gpusPerNode);
     for (int number = 1; number <= options_.nodes; ++number) {
       const std::string name = fmt::format("node-{}", number);
-      const auto created =
-          session_.fetch({.verb = kube::Verb::Create,
-                          .resource = api::kNodes,
-                          .body = serialize(makeNode(name, options_.gpusPerNode))});
+      Json node = makeNode(name, options_.gpusPerNode);
+      const int rack = (number - 1) / options_.nodesPerRack;
+      putInRack(node, rack / options_.racksPerBlock + 1, rack + 1);
+      const auto created = session_.fetch(
+          {.verb = kube::Verb::Create, .resource = api::kNodes, .body = serialize(node)});
       if (!created)
         return Error{fmt::format("cannot create {}: {}", name, created.error().message)};
     }
