@@ -4,13 +4,16 @@
 
 #include <algorithm>
 
+#include "api/topology_rules.h"
 #include "api/well_known.h"
 #include "base/names.h"
+#include "jobs/gated/marks.h"
 #include "jobs/gated/review.h"
 #include "jobs/naming.h"
 #include "jobs/placement.h"
 #include "jobs/registry.h"
 #include "jobs/slices.h"
+#include "jobs/topology.h"
 
 namespace muster::jobs {
 namespace {
@@ -45,6 +48,10 @@ void reviewValues(const Job& job, Verdict& verdict) {
   if (meta.labels.contains(api::labels::kMaxExecTime) && !maximumExecutionTime(meta)) {
     refuseLabel(verdict, api::labels::kMaxExecTime, "must be a whole number of seconds above 0");
   }
+  // A gated kind may show only one of its Workload's pods.
+  for (std::string& refusal : topologyRefusals(job.podSets, job.adapter != nullptr)) {
+    verdict.refusals.push_back(std::move(refusal));
+  }
   const auto gates = gatesOf(job);
   for (const std::string_view gate : gates) {
     if (gate.find('/') == std::string_view::npos || !isQualifiedName(gate) ||
@@ -68,6 +75,9 @@ void reviewElastic(const Job& job, const api::Config& config, Verdict& verdict) 
   } else if (!prebuiltWorkloadName(job.metadata).empty() ||
              job.metadata.annotations.contains(api::annotations::kJobMinParallelism)) {
     refuse("cannot go with partial admission or a prebuilt Workload");
+  } else if (std::ranges::any_of(job.podSets, api::asksForPlacement,
+                                 &api::PodSet::topologyRequest)) {
+    refuse("is unsupported together with a topology annotation");
   }
 }
 
@@ -100,6 +110,7 @@ void keepWhatTheStartAdded(const Job& job, const Job& old, Json& object) {
     placement.labels.insert(had.labels.begin(), had.labels.end());
     placement.annotations.insert(had.annotations.begin(), had.annotations.end());
     placement.nodeSelector.insert(had.nodeSelector.begin(), had.nodeSelector.end());
+    keepTopologyGate(placement, std::ranges::count(had.schedulingGates, gated::kTopologyGate) > 0);
     for (const api::Toleration& toleration : had.tolerations) {
       if (std::ranges::count(placement.tolerations, toleration) == 0) {
         placement.tolerations.push_back(toleration);
@@ -188,9 +199,6 @@ void reviewNewJob(const Job& job, const api::Config& config, Verdict& verdict) {
   reviewValues(job, verdict);
   reviewElastic(job, config, verdict);
   for (const api::PodSet& podSet : job.podSets) {
-    if (podSet.topologyRequest) {
-      verdict.warnings.emplace_back("topology-aware placement is unsupported: this job will wait");
-    }
     if (!podSet.podTemplate.shape->claimTemplates.empty() &&
         config.resources.deviceClassMappings.empty()) {
       verdict.warnings.emplace_back(

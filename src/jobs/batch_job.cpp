@@ -8,6 +8,7 @@
 #include "jobs/naming.h"
 #include "jobs/reading.h"
 #include "jobs/template_json.h"
+#include "jobs/topology.h"
 
 namespace muster::jobs {
 namespace {
@@ -130,7 +131,7 @@ class BatchJob final : public Adapter {
     main.count = std::min(parallelism, completions);
     main.podTemplate = api::readPodTemplate(at(spec, "template"), job.problem);
     for (const char* name : kIdentityLabels) main.podTemplate.labels.erase(name);
-    main.topologyRequest = topologyRequestOf(main.podTemplate);
+    main.topologyRequest = topologyRequestOf(main.podTemplate, {kCompletionIndex});
     const auto minimum = parseCount(lookup(annotations, api::annotations::kJobMinParallelism));
     if (minimum && *minimum > 0 && *minimum < main.count) main.minCount = minimum;
 

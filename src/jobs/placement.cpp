@@ -135,6 +135,11 @@ Result<> addAdmission(Placement& placement, const std::string& podSet,
   return {};
 }
 
+void keepTopologyGate(Placement& placement, bool wanted) {
+  std::erase(placement.schedulingGates, gated::kTopologyGate);
+  if (wanted) placement.schedulingGates.emplace_back(gated::kTopologyGate);
+}
+
 bool isPlaced(const Job& job, const api::Workload& workload) {
   return isPlaced(job, originOf(workload));
 }
@@ -163,6 +168,7 @@ std::vector<Placement> originalPlacements(const Job& job, const api::Workload* w
       original.annotations = podSet.podTemplate.annotations;
     }
     removeOwnMarks(original);
+    if (stored == nullptr) keepTopologyGate(original, false);
   }
   return originals;
 }
@@ -179,6 +185,7 @@ Result<std::vector<Placement>> admittedPlacements(const Job& job, const api::Wor
       return added.error();
     }
     const auto assignment = std::ranges::find(assignments, name, &api::PodSetAssignment::name);
+    keepTopologyGate(placement, assignment->topologyAssignment.has_value());
     const api::PodSet* stored = podSetNamed(workload, name);
     if (isPartial(*stored, *assignment, workload.status)) {
       placement.count = assignment->count;

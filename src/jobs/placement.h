@@ -25,6 +25,9 @@ Result<> addAdmission(Placement& placement, const std::string& podSet,
                       const api::Workload& workload, const FlavorLookup& flavors,
                       const api::Config& config);
 
+// Adds or removes the gate that holds a pod until it is pinned to its domain.
+void keepTopologyGate(Placement& placement, bool wanted);
+
 // Whether its templates still carry what a start under this Workload put there.
 bool isPlaced(const Job& job, std::string_view workloadName);
 bool isPlaced(const Job& job, const api::Workload& workload);

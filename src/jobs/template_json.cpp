@@ -104,24 +104,4 @@ void addFlatPlacement(Json& podTemplate, const Json& flat) {
   }
 }
 
-std::optional<api::TopologyRequest> topologyRequestOf(const api::PodTemplate& podTemplate) {
-  const auto level = [&](std::string_view name) {
-    return std::string(lookup(podTemplate.annotations, name));
-  };
-  api::TopologyRequest request;
-  if (auto required = level("kueue.x-k8s.io/podset-required-topology"); !required.empty()) {
-    request.required = std::move(required);
-  } else if (auto preferred = level("kueue.x-k8s.io/podset-preferred-topology");
-             !preferred.empty()) {
-    request.preferred = std::move(preferred);
-  } else if (auto slice = level("kueue.x-k8s.io/podset-slice-required-topology"); !slice.empty()) {
-    request.podSetSliceRequiredTopology = std::move(slice);
-  } else if (level("kueue.x-k8s.io/podset-unconstrained-topology") == "true") {
-    request.unconstrained = true;
-  } else {
-    return std::nullopt;
-  }
-  return request;
-}
-
 }  // namespace muster::jobs

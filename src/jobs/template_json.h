@@ -22,7 +22,5 @@ JsonObject flatPlacement(const Placement& placement);
 Placement beyond(Placement wanted, const Placement& base);
 // Adds such members to a template: maps merge, and lists grow.
 void addFlatPlacement(Json& podTemplate, const Json& flat);
-// What the template's topology annotations ask for.
-std::optional<api::TopologyRequest> topologyRequestOf(const api::PodTemplate& podTemplate);
 
 }  // namespace muster::jobs

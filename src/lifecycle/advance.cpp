@@ -9,6 +9,7 @@
 #include "lifecycle/deadlines.h"
 #include "lifecycle/draft.h"
 #include "lifecycle/eviction.h"
+#include "lifecycle/placement.h"
 #include "lifecycle/state.h"
 
 namespace muster::lifecycle {
@@ -79,6 +80,7 @@ void admit(Draft& draft) {
     }
     return;
   }
+  if (waitsForPlacement(draft)) return;
   const std::string message = "Admitted by ClusterQueue " + status.admission->clusterQueue;
   draft.set(api::conditions::kAdmitted, true, api::conditions::kAdmitted, message);
   draft.tell(api::conditions::kAdmitted, message);
@@ -184,6 +186,7 @@ void live(Draft& draft) {
     takeAnswers(draft);
     obeyChecks(draft);
     if (!isDoomed(draft.status())) obeyEngine(draft);
+    if (!isDoomed(draft.status())) obeyRelocation(draft);
     if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);
     obeyStopPolicies(draft);
     listChecks(draft);

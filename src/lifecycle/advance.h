@@ -43,11 +43,22 @@ struct Reclaim {
   std::string message;
 };
 
+// A change to where a reservation's pods go, or why one that is needed cannot be made.
+struct Relocation {
+  std::optional<api::Admission> admission;
+  // Empty for a placement that was delayed.
+  std::vector<std::string> failedNodes;
+  std::string message;
+
+  bool operator==(const Relocation&) const = default;
+};
+
 // What the engine has decided and the stored Workload does not show yet.
 struct Verdicts {
   const api::Admission* admit = nullptr;
   const Preemption* preempt = nullptr;
   const Reclaim* reclaim = nullptr;
+  const Relocation* relocation = nullptr;
   // Why an admission whose job has not started cannot stand, or empty.
   std::string withdraw;
   std::optional<Cause> wait;

@@ -115,7 +115,8 @@ void release(Draft& draft) {
   if (!facts.job && facts.workload.spec.active) return;
   const api::Condition evicted = *trueCondition(draft.status(), api::conditions::kEvicted);
   dropReservation(draft, reasons::kPending, evicted.message);
-  const bool atOnce = evicted.reason == reasons::kPreempted || evicted.reason == "NodeFailures" ||
+  const bool atOnce = evicted.reason == reasons::kPreempted ||
+                      evicted.reason == reasons::kNodeFailures ||
                       evicted.reason == reasons::kAdmissionWithdrawn;
   draft.set(api::conditions::kRequeued, atOnce, evicted.reason, evicted.message);
 }
@@ -124,6 +125,7 @@ void endAdmission(Draft& draft) {
   api::WorkloadStatus& status = draft.status();
   if (isReserved(status)) return;
   status.admission.reset();
+  status.unhealthyNodes.clear();
   const api::Condition* admitted = trueCondition(status, api::conditions::kAdmitted);
   if (admitted == nullptr) return;
   const api::Condition* evicted = trueCondition(status, api::conditions::kEvicted);

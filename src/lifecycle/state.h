@@ -13,6 +13,7 @@ inline constexpr const char* kPending = "Pending";
 inline constexpr const char* kInadmissible = "Inadmissible";
 inline constexpr const char* kPreempted = "Preempted";
 inline constexpr const char* kPodsReadyTimeout = "PodsReadyTimeout";
+inline constexpr const char* kNodeFailures = "NodeFailures";
 inline constexpr const char* kAdmissionCheck = "AdmissionCheck";
 inline constexpr const char* kClusterQueueStopped = "ClusterQueueStopped";
 inline constexpr const char* kLocalQueueStopped = "LocalQueueStopped";

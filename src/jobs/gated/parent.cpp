@@ -13,6 +13,7 @@ Roles rolesOf(const Kind& kind, const Json& object) {
   if (&kind != &kLeaderWorkerSet) {
     roles.add(api::kMainPodSet, &kind == &kStatefulSet ? roles.count("spec.replicas") : 1,
               "spec.template");
+    roles.all.back().ranking = {"apps.kubernetes.io/pod-index"};
     return roles;
   }
   const std::string group = "spec.leaderWorkerTemplate";
@@ -23,6 +24,7 @@ Roles rolesOf(const Kind& kind, const Json& object) {
     roles.add("leader", 1, group + ".leaderTemplate");
     roles.add("worker", size - 1, group + ".workerTemplate");
   }
+  roles.all.back().ranking = {kLeaderSetWorker};
   return roles;
 }
 

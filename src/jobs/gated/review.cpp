@@ -12,7 +12,7 @@
 #include "jobs/naming.h"
 #include "jobs/reading.h"
 #include "jobs/slices.h"
-#include "jobs/template_json.h"
+#include "jobs/topology.h"
 
 namespace muster::jobs::gated {
 namespace {

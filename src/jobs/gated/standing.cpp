@@ -8,6 +8,7 @@
 #include "base/patch.h"
 #include "jobs/naming.h"
 #include "jobs/template_json.h"
+#include "jobs/topology.h"
 
 namespace muster::jobs::gated {
 namespace {
@@ -228,8 +229,9 @@ Json newGroupWorkload(const Group& group, const Blueprint& blueprint,
     }
     for (std::size_t index = 0; index < objects.size(); ++index) {
       templates.push_back(templateOfPod(*objects[index]));
+      const StringMap annotations = api::readMetadata(*objects[index]).annotations;
       job.podSets[index].topologyRequest =
-          topologyRequestOf({.annotations = api::readMetadata(*objects[index]).annotations});
+          topologyRequestOf({.annotations = annotations}, rankingOfPod(annotations));
     }
   }
   const api::Resource& kind = (parent != nullptr ? *parent : kPod).resource;

@@ -52,7 +52,7 @@ std::vector<api::PodSet> Roles::podSets() {
     std::string problem;
     api::PodSet& podSet = sets.emplace_back(
         api::PodSet{role.name, api::readPodTemplate(role.podTemplate, problem), role.count});
-    podSet.topologyRequest = topologyRequestOf(podSet.podTemplate);
+    podSet.topologyRequest = topologyRequestOf(podSet.podTemplate, role.ranking);
     if (!role.podTemplate.is_object()) {
       fault(role.path, "must be a pod template");
     } else if (!problem.empty()) {
@@ -77,6 +77,7 @@ void addJobSetRoles(Roles& roles, const std::string& spec) {
     roles.add(asText(at(jobs[index], "name")),
               product(replicas, podsOfJob(roles, job + ".template.spec")),
               job + ".template.spec.template");
+    roles.all.back().ranking = {kCompletionIndex, "jobset.sigs.k8s.io/job-index", replicas};
   }
 }
 
@@ -92,6 +93,7 @@ void addReplicaRoles(Roles& roles, const std::string& replicaSpecs,
       if (!isRole(entry.key(), name)) continue;
       const std::string role = replicaSpecs + "." + std::string(entry.key());
       roles.add(name, roles.count(role + ".replicas"), role + ".template");
+      roles.all.back().ranking = {"training.kubeflow.org/replica-index"};
     }
   }
   for (const auto& entry : given) {

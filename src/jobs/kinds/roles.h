@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "jobs/job.h"
+#include "jobs/topology.h"
 
 namespace muster::jobs {
 
@@ -16,6 +17,7 @@ struct Role {
   std::string path;
   // As the pods will be, with what the job's controller adds.
   Json podTemplate;
+  Ranking ranking;
 };
 
 // Collects the roles of one job, and the faults on the way to them.

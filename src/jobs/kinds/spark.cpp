@@ -70,6 +70,18 @@ void addSparkRole(Roles& roles, const std::string& name, std::int32_t count) {
   roles.add(name, count, path).podTemplate = std::move(pod);
 }
 
+// Only a role's template can hold scheduling gates, and a template needs a container.
+void placeGates(Json& stored, const Role& role, const Placement& wanted) {
+  const JsonObject flat = flatPlacement({.schedulingGates = wanted.schedulingGates});
+  const Json gates = at(Json(flat), "schedulingGates");
+  if (items(gates) == items(at(stored, "template", "spec", "schedulingGates"))) return;
+  Json& spec = ensure(stored, "template", "spec");
+  applyMergePatch(spec, JsonObject{{"schedulingGates", gates}});
+  if (!items(at(spec, "containers")).empty()) return;
+  ensure(ensure(spec, "containers").emplace_array().emplace_back(nullptr), "name") =
+      at(items(at(role.podTemplate, "spec", "containers")).front(), "name");
+}
+
 class SparkApplication final : public SuspendedKind {
  public:
   SparkApplication()
@@ -131,6 +143,7 @@ class SparkApplication final : public SuspendedKind {
         if (const Json* value = own.if_contains(name)) changes[name] = *value;
       }
       applyMergePatch(role, changes);
+      placeGates(role, placing.roles[index], placing.placements[index]);
     }
   }
 };
