@@ -1,6 +1,7 @@
 #include "controllers/cluster.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "api/codec.h"
 #include "api/well_known.h"
@@ -81,7 +82,10 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       clusterQueues(scheduler, server, api::kClusterQueues, api::read<api::ClusterQueue>),
       localQueues(scheduler, server, api::kLocalQueues, api::read<api::LocalQueue>),
       workloads(scheduler, server, api::kWorkloads, api::read<api::Workload>),
-      pods(scheduler, server, api::kPods, api::read<api::Pod>, {.fieldSelector = kUnendedPods}),
+      pods(scheduler, server, api::kPods,
+           [this](const Json& pod) { return readWatchedPod(pod, placesPods_); },
+           {.fieldSelector = kUnendedPods}),
+      nodes(scheduler, server, api::kNodes, api::readNode, {.optional = true}),
       lineage(config),
       config_(config),
       workloadsByOwner_(workloads.addIndex(controllerTerm<api::Workload>)),
@@ -94,6 +98,7 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       lineage.noteJob((after ? after : before)->metadata, after != nullptr);
     });
   }
+  topologies.onChange([this](const auto&, const auto&) { startPlacing(); });
   if (jobs::gated::gatesPods(config)) gated.emplace(scheduler, server, config, *this);
   if (!config.resources.deviceClassMappings.empty()) devices.emplace(scheduler, server, config);
   workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
@@ -103,6 +108,29 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
     if (before) lineage.noteWorkload(before->metadata, false);
     if (after) lineage.noteWorkload(after->metadata, true);
   });
+}
+
+// The pods come first, so that no node is ever taken for empty.
+void Cluster::startPlacing() {
+  if (std::exchange(placesPods_, true)) return;
+  readingNodes_ = true;
+  pods.reread();
+  pods.refresh([this] {
+    podsDetailed_ = true;
+    nodes.refresh([this] {
+      readingNodes_ = false;
+      if (nodesRead_) std::exchange(nodesRead_, nullptr)();
+    });
+  });
+}
+
+void Cluster::whenNodesAreRead(std::function<void()> done) {
+  if (!readingNodes_) return done();
+  nodesRead_ = std::move(done);
+}
+
+std::vector<WatchedPodPtr> Cluster::podsUnder(const Key& workload) const {
+  return pods.byIndex(podsByWorkload_, workload.text());
 }
 
 jobs::FlavorLookup Cluster::flavorLookup() const {
@@ -156,8 +184,7 @@ JobPtr Cluster::claimantOf(const Key& workload) const {
 
 LivePods Cluster::livePods(const Key& workload, const Uid& job, Time now) const {
   LivePods live;
-  for (const auto& found :
-       {pods.byIndex(podsByWorkload_, workload.text()), pods.byIndex(podsByOwner_, job.text)}) {
+  for (const auto& found : {podsUnder(workload), pods.byIndex(podsByOwner_, job.text)}) {
     for (const auto& pod : found) {
       const std::optional<Time>& graceEnd = pod->metadata.deletionTimestamp;
       if (pod->terminal || pod->metadata.key.ns != workload.ns) continue;

@@ -14,6 +14,7 @@
 #include "api/workload.h"
 #include "controllers/lineage.h"
 #include "controllers/pods/gated_pods.h"
+#include "controllers/topology/watched_pod.h"
 #include "controllers/workloads/device_catalog.h"
 #include "jobs/adapter.h"
 #include "jobs/placement.h"
@@ -22,6 +23,7 @@
 namespace muster::controllers {
 
 using WorkloadPtr = std::shared_ptr<const api::Workload>;
+using NodePtr = std::shared_ptr<const api::Node>;
 using JobPtr = std::shared_ptr<const jobs::Job>;
 
 // The cached jobs of one kind.
@@ -66,7 +68,9 @@ struct Cluster {
   kube::Cache<api::LocalQueue> localQueues;
   kube::Cache<api::Workload> workloads;
   // Only those that have not ended.
-  kube::Cache<api::Pod> pods;
+  kube::Cache<WatchedPod> pods;
+  // Watched only once there is a Topology.
+  kube::Cache<api::Node> nodes;
   std::vector<std::unique_ptr<JobKind>> jobKinds;
   // Each is absent unless the configuration needs it.
   std::optional<GatedPods> gated;
@@ -81,6 +85,7 @@ struct Cluster {
          self.workloadPriorityClasses, self.flavors, self.topologies, self.admissionChecks,
          self.provisioningConfigs, self.cohorts, self.clusterQueues, self.localQueues,
          self.workloads, self.pods);
+    if (self.nodes.synced()) visit(self.nodes);
     for (auto& kind : self.jobKinds) {
       for (auto& referenced : kind->references) visit(referenced);
       visit(kind->cache);
@@ -108,9 +113,24 @@ struct Cluster {
   JobPtr claimantOf(const Key& workload) const;
   // The pods that were started under the Workload or that the job controls.
   LivePods livePods(const Key& workload, const Uid& job, Time now) const;
+  // Those that were started under the Workload.
+  std::vector<WatchedPodPtr> podsUnder(const Key& workload) const;
+
+  // Whether there is or was a Topology.
+  bool placesPods() const { return placesPods_; }
+  // Whether the nodes, and what each pod takes of them, have been read since.
+  bool knowsNodes() const { return podsDetailed_ && nodes.synced(); }
+  // Calls back once that reading, if one is under way, has ended or keeps failing.
+  void whenNodesAreRead(std::function<void()> done);
 
  private:
+  void startPlacing();
+
   const api::Config& config_;
+  bool placesPods_ = false;
+  bool podsDetailed_ = false;
+  bool readingNodes_ = false;
+  std::function<void()> nodesRead_;
   kube::IndexId workloadsByOwner_;
   kube::IndexId podsByWorkload_;
   kube::IndexId podsByOwner_;

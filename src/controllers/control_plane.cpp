@@ -12,6 +12,8 @@
 #include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/queues/engine_feed.h"
 #include "controllers/queues/queue_controller.h"
+#include "controllers/topology/site_feed.h"
+#include "controllers/topology/ungater.h"
 #include "controllers/workloads/workload_controller.h"
 #include "net/log.h"
 
@@ -27,19 +29,22 @@ kube::WriterLimits writerLimitsOf(const api::Config& config) {
 struct Leader {
   Leader(Context& context, kube::ApiServer& server)
       : templates(context),
-        provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }) {
+        provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }),
+        site(context, [this](const Key& key) { workloads->revisit(key); }),
+        ungater(context, runs) {
     feedQuotaObjects(context);
     relayCheckMessages(context);
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }
-    if (context.cluster.gated) pods.emplace(context, runs);
+    if (context.cluster.gated) pods.emplace(context, runs, ungater);
     const auto answers = [this](const api::Workload& workload) {
       return provisioning.answersFor(workload);
     };
     workloads.emplace(context, templates, runs, answers, [this](const api::Workload& workload) {
       for (JobController& controller : jobs) controller.revisitOwnerOf(workload);
       if (pods) pods->revisitGroupOf(workload);
+      ungater.revisit(workload);
     });
     queues.emplace(context);
   }
@@ -47,6 +52,8 @@ struct Leader {
   RunLog runs;
   TemplateBuffer templates;
   ProvisioningController provisioning;
+  SiteFeed site;
+  Ungater ungater;
   std::deque<JobController> jobs;
   std::optional<PodController> pods;
   std::optional<WorkloadController> workloads;
@@ -84,7 +91,9 @@ class ControlPlane::Impl {
     Cluster::forEachCache(cluster, [this](auto& cache) {
       ++unread_;
       cache.refresh([this] {
-        if (--unread_ == 0) timer_ = scheduler.after(Duration(0), [this] { takeOver(); });
+        if (--unread_ > 0) return;
+        timer_ = scheduler.after(Duration(0),
+                                 [this] { cluster.whenNodesAreRead([this] { takeOver(); }); });
       });
     });
   }
@@ -155,10 +164,12 @@ class ControlPlane::Impl {
     awake_ = false;
     if (draining_) return;
     leader->provisioning.reconcileWaiting();
+    leader->site.reconcileWaiting();
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
     for (JobController& controller : leader->jobs) controller.reconcileWaiting();
     if (leader->pods) leader->pods->reconcileWaiting();
+    leader->ungater.reconcileWaiting();
     leader->queues->reconcileWaiting();
   }
 

@@ -82,14 +82,18 @@ void allowQueueing(Permissions& may, const api::Config& config) {
 
 void allowGating(Permissions& may, const api::Config& config) {
   namespace gated = jobs::gated;
-  if (gated::gatesPods(config)) may.allow({"patch"}, api::kPods);
   if (!gated::queuesPods(config)) return;
-  may.allow({"delete"}, api::kPods);
   may.allow({"patch"}, "", {"pods/status"});
   may.allow({"update"}, "", {"pods/finalizers"});
   for (const gated::Kind* kind : {&gated::kStatefulSet, &gated::kLeaderWorkerSet}) {
     if (kind->isEnabled(config)) may.allowReading(kind->resource.group, {kind->resource.plural});
   }
+}
+
+// Gated kinds need the same of pods: to lift a gate, and to delete one that cannot run.
+void allowPlacing(Permissions& may) {
+  may.allowReading("", {"nodes"});
+  may.allow({"patch", "delete"}, api::kPods);
 }
 
 void allowProvisioning(Permissions& may) {
@@ -143,6 +147,7 @@ Manifest controllerRole(const api::Config& config) {
       may.allowReading(jobs::devices::kGroup,
                        {"deviceclasses", "resourceclaimtemplates", "resourceslices"});
     }
+    allowPlacing(may);
     allowProvisioning(may);
     allowScaling(may, config.settings.autoscaler);
   }

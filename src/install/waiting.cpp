@@ -1,5 +1,6 @@
 #include "install/waiting.h"
 
+#include <algorithm>
 #include <set>
 
 #include "api/codec.h"
@@ -109,8 +110,14 @@ Result<> releaseJob(Installer& installer, const WaitingJob& job) {
 }
 
 Result<> releasePods(Installer& installer) {
-  const auto pods = installer.list(api::kPods, jobs::gated::kManagedPods);
+  auto pods = installer.list(api::kPods, jobs::gated::kManagedPods);
   if (!pods) return pods.error();
+  const auto started = installer.list(api::kPods, api::labels::kPodSet);
+  if (!started) return started.error();
+  for (const Json& pod : *started) {
+    const std::vector<std::string> gates = jobs::gated::readMember(pod).gates;
+    if (std::ranges::count(gates, jobs::gated::kTopologyGate) > 0) pods->push_back(pod);
+  }
   if (!pods->empty()) installer.report("lifting gates and finalizers from pods");
   Result<> first;
   for (const Json& object : *pods) {

@@ -44,10 +44,11 @@ Intent stopPod(const Group& group, const Member& member) {
 
 }  // namespace
 
-PodController::PodController(Context& context, RunLog& runs)
+PodController::PodController(Context& context, RunLog& runs, Ungater& ungater)
     : context_(context),
       gated_(*context.cluster.gated),
       runs_(runs),
+      ungater_(ungater),
       groups_(context.scheduler, context.wake),
       pods_(context.scheduler, context.wake),
       writer_(context, gated_.members, pods_),
@@ -109,7 +110,10 @@ void PodController::reconcile(const Key& packed) {
 
   const bool cleared = group.workload && runs_.clears(*group.workload);
   std::unordered_set<Key> wanted;
-  for (const Move& move : jobs::gated::movesOf(group, cleared)) {
+  std::vector<Move> moves = jobs::gated::movesOf(group, cleared);
+  pins_.clear();
+  if (cleared) pin(packed, group, moves);
+  for (const Move& move : moves) {
     if (wanted.size() == kWritesPerGroup) break;
     if (auto intent = intentFor(group, move)) {
       wanted.insert(move.member->metadata.key);
@@ -125,6 +129,27 @@ void PodController::reconcile(const Key& packed) {
     }
   }
   if (!wanted.empty()) writing_[packed].merge(wanted);
+}
+
+void PodController::pin(const Key& packed, const Group& group, std::vector<Move>& moves) {
+  for (const api::PodSetAssignment& assignment :
+       group.workload->status.admission->podSetAssignments) {
+    if (!assignment.topologyAssignment) continue;
+    const auto needsPin = [&](const Move& move) {
+      return move.kind == Move::Kind::Ungate && move.podSet->name == assignment.name;
+    };
+    std::vector<Key> pods;
+    for (const Move& move : moves) {
+      if (needsPin(move)) pods.push_back(move.member->metadata.key);
+    }
+    if (pods.empty()) continue;
+    pins_.merge(ungater_.pinsFor(*group.workload, assignment.name, pods));
+    const auto unpinned = std::erase_if(moves, [&](const Move& move) {
+      return needsPin(move) && !pins_.contains(move.member->metadata.key);
+    });
+    // The cache of all pods may lag behind that of the gated ones.
+    if (unpinned > 0) groups_.addAfter(packed, std::chrono::milliseconds(250));
+  }
 }
 
 bool PodController::createWorkload(const Key& packed, const Group& group) {
@@ -184,6 +209,9 @@ std::optional<Intent> PodController::ungate(const Group& group, const Move& move
       warnOnce(member, added.error().message);
       return std::nullopt;
     }
+  }
+  if (const auto domain = pins_.find(member.metadata.key); domain != pins_.end()) {
+    placement.nodeSelector.insert(domain->second.begin(), domain->second.end());
   }
   Intent intent{.body = jobs::gated::ungatePatch(member, placement)};
   // An event for each pod would double the cost of starting a group.

@@ -24,6 +24,13 @@ struct AssumedAdmission {
   bool inDoubt = false;
 };
 
+// A change of placement that the engine has charged, or one that it could not make.
+struct Relocating {
+  // It lapses once the stored admission is another.
+  api::Admission from;
+  lifecycle::Relocation to;
+};
+
 // What the leader remembers about one Workload beyond what is stored.
 struct Claim {
   Uid uid;
@@ -31,6 +38,7 @@ struct Claim {
   std::unique_ptr<AssumedAdmission> assumed;
   std::unique_ptr<lifecycle::Preemption> preemption;
   std::unique_ptr<lifecycle::Reclaim> reclaim;
+  std::unique_ptr<Relocating> relocating;
   std::shared_ptr<const engine::WaitingReason> why;
   // After the server refused its admission outright, it sits out until then.
   Time benchedUntil;

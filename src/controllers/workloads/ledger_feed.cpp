@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "api/topology_rules.h"
 #include "api/well_known.h"
 #include "controllers/runtime/object_writer.h"
+#include "controllers/topology/relocation.h"
 #include "controllers/workloads/slice_charges.h"
 #include "engine/requests.h"
 #include "jobs/slices.h"
@@ -28,7 +30,8 @@ std::optional<engine::Reservation> reservationOf(const api::Workload& workload, 
     held.admission = claim.assumed->admission;
     held.reservedAt = claim.assumed->decidedAt;
   } else if (lifecycle::isReserved(status) && !(over && around.vacated)) {
-    held.admission = *status.admission;
+    const bool moves = claim.relocating && claim.relocating->to.admission;
+    held.admission = moves ? *claim.relocating->to.admission : *status.admission;
     held.reservedAt = transitionOf(status, api::conditions::kQuotaReserved);
     if (lifecycle::isAdmitted(status)) {
       held.admittedAt = transitionOf(status, api::conditions::kAdmitted);
@@ -120,6 +123,12 @@ void LedgerFeed::syncOne(const Key& key) {
   const Surroundings around = survey(*workload, claim);
   const bool admissible = isAdmissible(*workload, claim, around);
   settleAssumption(*workload, claim, admissible);
+  if (claim.relocating && (workload->status.admission != claim.relocating->from ||
+                           lifecycle::isEvicted(workload->status))) {
+    const std::optional<api::Admission>& wanted = claim.relocating->to.admission;
+    if (wanted && wanted == workload->status.admission) runs_.cleared.insert(claim.uid);
+    claim.relocating.reset();
+  }
   vet(*workload, claim, around);
   const std::optional<api::Workload> regrown = recharged(*workload, claim, around);
   const bool holds = lifecycle::isReserved(workload->status);
@@ -148,6 +157,34 @@ void LedgerFeed::syncOne(const Key& key) {
       .reservation = std::move(reservation),
       .held = !admissible && !holds && !claim.assumed,
   });
+}
+
+bool LedgerFeed::relocate(const Key& key) {
+  if (!context_.cluster.knowsNodes()) return false;
+  unplaced_.erase(key);
+  const WorkloadPtr workload = context_.cluster.workloads.find(key);
+  if (!workload || !workload->status.admission) return false;
+  const api::Admission& admission = *workload->status.admission;
+  Claim* claim = find(key, workload->metadata.uid);
+  // A write of a new placement may be on its way, so that one stands.
+  if (claim == nullptr || !api::usesTopology(admission) ||
+      (claim->relocating && claim->relocating->to.admission)) {
+    return false;
+  }
+  const bool stays = runs_.cleared.contains(claim->uid) && workload->spec.active &&
+                     !claim->preemption && claim->withdraw.empty();
+  std::optional<lifecycle::Relocation> next =
+      stays ? relocationOf(context_, *workload) : std::nullopt;
+  if (!next) return std::exchange(claim->relocating, nullptr) != nullptr;
+  if (!next->admission && next->failedNodes.empty()) unplaced_.insert(key);
+  // The numbers in a reason are not worth a write each time that they change.
+  if (claim->relocating && !next->admission &&
+      claim->relocating->to.failedNodes == next->failedNodes) {
+    return false;
+  }
+  claim->relocating = std::make_unique<Relocating>(Relocating{admission, *std::move(next)});
+  syncOne(key);
+  return true;
 }
 
 std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
@@ -235,7 +272,7 @@ bool LedgerFeed::isAdmissible(const api::Workload& workload, const Claim& claim,
 
 engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
   const Cluster& cluster = context_.cluster;
-  engine::RequestContext rules{.config = context_.config};
+  engine::RequestContext rules{.config = context_.config, .placesPods = cluster.placesPods()};
   rules.runtimeClass = [&](const std::string& name) {
     return cluster.runtimeClasses.find({"", name});
   };
@@ -363,8 +400,14 @@ std::string LedgerFeed::objectionToStart(const api::Workload& workload) {
   // gone to another.
   if (runs_.cleared.contains(workload.metadata.uid)) return "";
   context_.engine.removeWorkload(workload.metadata.key);
-  if (!context_.engine.wouldOvercommit(admission)) return "";
-  return "An admission that this leader did not make passes the queue's quota";
+  if (context_.engine.wouldOvercommit(admission)) {
+    return "An admission that this leader did not make passes the queue's quota";
+  }
+  if (context_.cluster.knowsNodes() &&
+      context_.engine.wouldOverfill(workload.metadata.key, demandOf(workload), admission)) {
+    return "An admission that this leader did not make places pods on nodes that have no room";
+  }
+  return "";
 }
 
 }  // namespace muster::controllers

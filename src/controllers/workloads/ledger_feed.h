@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "controllers/workloads/surroundings.h"
@@ -17,6 +18,11 @@ class LedgerFeed {
   // Charges all that is stored, as a new leader must before it admits.
   void load();
   void sync(const Key& key);
+  // Places what was delayed and replaces failed nodes. Every Workload must have been synced, so
+  // that all room that is taken is known. Returns whether the Workload has something new to write.
+  bool relocate(const Key& key);
+  // Those whose delayed placement has found no room yet.
+  const std::set<Key>& unplaced() const { return unplaced_; }
   // Notes the decisions in their claims, and returns the Workloads that they concern.
   std::vector<Key> note(engine::Decisions decisions);
   // How a write that carried the assumed admission ended.
@@ -57,6 +63,7 @@ class LedgerFeed {
   Surveyor surveyor_;
   std::unordered_map<Key, Claim> claims_;
   std::unordered_map<Uid, std::uint64_t> arrivals_;
+  std::set<Key> unplaced_;
   std::uint64_t lastArrival_ = 0;
   std::uint64_t quotaEdits_ = 0;
 };

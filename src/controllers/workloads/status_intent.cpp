@@ -35,7 +35,6 @@ Intent applyStatusIntent(lifecycle::Step step, bool hasJob) {
   });
   status.nominatedClusterNames.clear();
   status.clusterName.reset();
-  status.unhealthyNodes.clear();
   status.preemptionGates.clear();
   if (!hasJob) status.reclaimablePods.clear();
   return statusIntent(kube::Verb::Apply, step, api::toJson(status));

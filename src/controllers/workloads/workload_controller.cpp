@@ -105,6 +105,14 @@ void WorkloadController::subscribe() {
   };
   cluster.runtimeClasses.onChange(disturbAll);
   cluster.flavors.onChange(disturbAll);
+  // Workloads are read for placing only once there is a Topology, and judged once nodes are known.
+  cluster.topologies.onChange([disturbAll](const auto& before, const auto& after) {
+    if (!before) disturbAll(before, after);
+  });
+  cluster.nodes.onChange([this, disturbAll](const NodePtr& before, const NodePtr& after) {
+    if (!std::exchange(hadNodes_, true)) disturbAll(before, after);
+  });
+  hadNodes_ = cluster.nodes.size() > 0;
 }
 
 void WorkloadController::subscribeToJobs(JobKind& kind) {
@@ -193,6 +201,11 @@ void WorkloadController::syncWaiting() {
   queueDisturbed();
   synced_ = queue_.take();
   for (const Key& key : synced_) ledger_.sync(key);
+  if (!context_.cluster.knowsNodes()) return;
+  for (const Key& key : synced_) ledger_.relocate(key);
+  for (const Key& key : std::set(ledger_.unplaced())) {
+    if (ledger_.relocate(key)) synced_.push_back(key);
+  }
 }
 
 void WorkloadController::writeAll(engine::Decisions decisions) {
@@ -254,6 +267,7 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
     verdicts.admit = &claim.assumed->admission;
   }
   verdicts.reclaim = claim.reclaim.get();
+  if (claim.relocating) verdicts.relocation = &claim.relocating->to;
   if (claim.why) {
     verdicts.wait = {claim.why->reason, claim.why->message};
     verdicts.resourceRequests = engine::resourceRequests(ledger_.demandOf(workload));

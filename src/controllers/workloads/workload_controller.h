@@ -65,6 +65,7 @@ class WorkloadController {
   JobFollower follower_;
   Disturbances disturbances_;
   std::vector<Key> synced_;
+  bool hadNodes_ = false;
 };
 
 }  // namespace muster::controllers

@@ -1,0 +1,1 @@
+"""A deep queue of gangs on many nodes, with a real API server."""
