@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/berths.h"
 #include "engine/workloads.h"
 
 namespace muster::engine {
@@ -22,6 +23,9 @@ void Actions::admit(WorkloadId id, NodeId queue, const Need& need, const Assignm
                   .reservedAt = wholeSeconds(now_),
                   .penalty = state_.ordersByUsage(queue),
                   .pass = state_.pass};
+  if (need.placed) {
+    holding.berths = placeAdmission(state_, id, need, assignment, admissions_.back().second);
+  }
   stopWaiting(state_, id);
   hold(state_, id, std::move(holding));
   state_.queues[state_.ledger.node(queue).root].lastAdmission = state_.pass;
@@ -34,6 +38,7 @@ void Actions::preempt(WorkloadId id, const std::shared_ptr<const Need>& need, Pl
   for (const Victim& victim : plan.victims) freed |= evict(victim, preemptor);
   std::ranges::sort(preemptor.evicted);
   claim(state_, id, need, std::move(plan.assignment));
+  if (need->placed) claimNodes(state_, id);
   if (!plan.victims.empty()) {
     preemptor.evictedAt = state_.serial;
     state_.unexplained.insert(id);
@@ -52,6 +57,7 @@ bool Actions::evict(const Victim& victim, Workload& preemptor) {
   if (holding.pass == state_.pass) {
     // Nobody has heard of its admission yet, so it need not start only to be stopped.
     std::erase_if(admissions_, [&](const auto& admission) { return admission.first == id; });
+    if (holding.berths) state_.site.vacate(workload.identity->key);
     startWaiting(state_, id);
     enterLine(state_, id);
     state_.unexplained.insert(id);
@@ -82,7 +88,7 @@ void Actions::dropBrokenClaims(NodeId root) {
     state_.ledger.charge(claim.queue, claim.assignment.usage, Promised, -1);
     const bool fits = state_.ledger.fits(claim.queue, claim.assignment.usage, Promised);
     state_.ledger.charge(claim.queue, claim.assignment.usage, Promised, +1);
-    if (fits) return;
+    if (fits && (!claim.need->placed || claimNodes(state_, id))) return;
     leaveLine(state_, id);
     state_.workloads[id].evicted.clear();
     enterLine(state_, id);
@@ -121,6 +127,7 @@ void Actions::resumeClaims(NodeId root) {
 bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants) {
   const Claim& own = state_.claims.at(id);
   if (!state_.ledger.fits(own.queue, own.assignment.usage, Held)) return false;
+  if (own.need->placed && !hasFreeNodes(state_, id)) return false;
   if (!state_.victimsLeaving.contains(state_.workloads[id].identity->uid)) return true;
   const auto chargeOthers = [&](int sign) {
     for (const WorkloadId other : claimants) {
@@ -138,6 +145,7 @@ bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants
 // What the claimant could start with now, if it had no claim and took no victims.
 std::optional<Assignment> Actions::freeAssignment(WorkloadId id) {
   const Claim& claim = state_.claims.at(id);
+  const WithoutClaimedNodes aside(state_, id);
   promise(state_, claim.queue, claim.assignment.usage, -1);
   Plan plan =
       planFor(state_, claim.queue, id, *claim.need, now_, {.evict = false, .earmarked = true});

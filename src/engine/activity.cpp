@@ -62,7 +62,7 @@ void findCheckFaults(const State& state, const api::ClusterQueueSpec& spec, Faul
 }
 
 struct FlavorFaults {
-  std::vector<std::string> missing, missingTopologies, withTopology, unreadable;
+  std::vector<std::string> missing, missingTopologies, unreadable;
 };
 
 FlavorFaults findFlavorFaults(const State& state, const api::ClusterQueueSpec& spec) {
@@ -80,7 +80,6 @@ FlavorFaults findFlavorFaults(const State& state, const api::ClusterQueueSpec& s
       }
       const std::string& topology = flavor.spec.topologyName;
       if (topology.empty()) continue;
-      found.withTopology.push_back(quotas.name);
       if (!state.topologies.contains(topology)) found.missingTopologies.push_back(topology);
     }
   }
@@ -199,10 +198,6 @@ Activity activityOf(const State& state, NodeId queue) {
   faults.addIfAny("FlavorNotFound", "references missing ResourceFlavor(s)", flavors.missing);
   findCheckFaults(state, spec, faults);
   faults.addIfAny("TopologyNotFound", "references missing Topology(s)", flavors.missingTopologies);
-  faults.addIfAny("Unknown",
-                  "topology-aware placement is unsupported; use flavors without a "
-                  "topologyName in place of",
-                  flavors.withTopology);
   faults.addIfAny("Unknown", "references invalid ResourceFlavor(s)", flavors.unreadable);
   if (spec.concurrentAdmissionPolicy) {
     faults.add("Unknown", "concurrent admission is unsupported; remove concurrentAdmissionPolicy");
@@ -210,6 +205,16 @@ Activity activityOf(const State& state, NodeId queue) {
   if (!object->problem.empty()) faults.add("Unknown", "is invalid: " + object->problem);
   findCohortFaults(state, queue, faults);
   return faults.activity();
+}
+
+bool findsNodesLater(const State& state, const api::ClusterQueueSpec& spec,
+                     const std::string& flavor) {
+  return std::ranges::any_of(
+      spec.admissionChecksStrategy.admissionChecks, [&](const api::AdmissionCheckRule& rule) {
+        const std::string& controller = state.checks.at(rule.name).controller;
+        return controller == api::provisioning::kController &&
+               (rule.onFlavors.empty() || std::ranges::count(rule.onFlavors, flavor) > 0);
+      });
 }
 
 Activity localActivityOf(const State& state, const Local& local) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/activity.h"
+#include "engine/berths.h"
 #include "engine/explain.h"
 #include "engine/history.h"
 #include "engine/objects.h"
@@ -112,6 +113,7 @@ std::vector<NodeId> treesToVisit(State& state, const std::vector<WorkloadId>& ne
 std::optional<Time> nextAlarm(const State& state) {
   std::optional<Time> next = state.nextSample;
   for (const auto& [queue, time] : state.alarms) next = std::min(next.value_or(time), time);
+  if (state.reasonsStale) next = std::min(next.value_or(state.reasonsDue), state.reasonsDue);
   return next;
 }
 
@@ -133,7 +135,7 @@ Engine& Engine::operator=(Engine other) noexcept {
 bool Engine::hasWork() const {
   const State& state = *state_;
   return state.objectsChanged || !state.reshaped.empty() || !state.woken.empty() ||
-         !state.unfiled.empty() || state.historyUnstarted ||
+         !state.unfiled.empty() || state.historyUnstarted || state.site.changes().any ||
          (!state.blocked() && !(state.parked.empty() && state.toldBlocked.empty()));
 }
 
@@ -142,6 +144,7 @@ Decisions Engine::schedule(Time now) {
   ++state.pass;
   catchUp(state);
   sampleHistory(state, now);
+  if (state.site.changes().any) wakeForNodes(state, true);
   for (const NodeId root : rootsOf(state, std::exchange(state.reshaped, {})))
     reviewTree(state, root);
 
@@ -151,6 +154,8 @@ Decisions Engine::schedule(Time now) {
     playRounds(state, root, actions, now);
   }
   actions.finish(decisions);
+  if (state.site.changes().any) wakeForNodes(state, false);
+  refreshNodeReasons(state, now);
 
   if (!state.blocked()) state.unexplained.merge(std::exchange(state.toldBlocked, {}));
   for (const WorkloadId id : std::exchange(state.unexplained, {})) {

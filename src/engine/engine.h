@@ -13,6 +13,15 @@
 #include "api/queues.h"
 #include "engine/types.h"
 
+namespace muster::api {
+struct Node;
+}
+
+namespace muster::fit::topology {
+struct BoundPod;
+struct Outage;
+}  // namespace muster::fit::topology
+
 namespace muster::engine {
 
 struct State;
@@ -44,6 +53,10 @@ class Engine {
   void removeTopology(const std::string& name);
   void setNamespace(const std::string& name, const StringMap& labels);
   void removeNamespace(const std::string& name);
+  // Only flavors with a topology need these. A sign of -1 takes back an equal pod.
+  void setNode(std::shared_ptr<const api::Node> node);
+  void removeNode(const std::string& name);
+  void countPod(const fit::topology::BoundPod& pod, int sign);
 
   // Also how a decision is confirmed or undone: an admitted Workload that comes back without its
   // reservation waits again, and a victim that comes back without `leaving` stays.
@@ -58,6 +71,17 @@ class Engine {
   // Whether charging it on top of what is held would pass a limit.
   bool wouldOvercommit(const api::Admission& admission) const;
   bool holdsQuotaIn(const std::string& clusterQueue) const;
+  // The same for the nodes that it names. The Workload must not be in the engine.
+  bool wouldOverfill(const Key& key, const Demand& demand, const api::Admission& admission);
+
+  // The next three are for a Workload that holds quota. They charge nothing: `setWorkload` does,
+  // with the admission that they return.
+  Result<api::Admission> placeDelayed(const Key& key, api::Admission admission) const;
+  std::vector<fit::topology::Outage> outagesOf(const Key& key,
+                                               const api::Admission& admission) const;
+  Result<api::Admission> replaceNodes(const Key& key, api::Admission admission,
+                                      const std::vector<fit::topology::Outage>& losses) const;
+  std::vector<Key> placedOn(const std::string& node) const;
 
   ChangedQueues takeChangedQueues();
   // The times of the Active condition are left zero. An unknown name gives an empty status.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 
+#include "engine/berths.h"
 #include "engine/engine.h"
 #include "engine/history.h"
 #include "engine/objects.h"
@@ -13,8 +14,9 @@ namespace {
 
 bool samePods(const PodSetDemand& a, const PodSetDemand& b) {
   const bool sameShape = a.shape == b.shape || (a.shape && b.shape && *a.shape == *b.shape);
-  return sameShape && a.name == b.name && a.count == b.count && a.minCount == b.minCount &&
-         a.perPod == b.perPod && a.onlyFlavors == b.onlyFlavors;
+  const bool sameSiting = a.siting == b.siting || (a.siting && b.siting && *a.siting == *b.siting);
+  return sameShape && sameSiting && a.name == b.name && a.count == b.count &&
+         a.minCount == b.minCount && a.perPod == b.perPod && a.onlyFlavors == b.onlyFlavors;
 }
 
 bool sameDemand(const Demand& a, const Demand& b) {
@@ -107,6 +109,7 @@ Holding holdingOf(State& state, const WorkloadEntry& entry) {
                                 (amountOf(resource, used->second) * pods + of - 1) / of});
     }
   }
+  holding.berths = berthsOf(state, entry.demand, reservation.admission);
   return holding;
 }
 
@@ -127,11 +130,13 @@ bool sameToOthers(const Holding& old, const Holding& next) {
 
 void updateHolding(State& state, WorkloadId id, Holding next) {
   const Holding& held = state.holdings[state.workloads[id].holding];
-  if (!held.penalty && held.reservedAt == next.reservedAt && sameToOthers(held, next)) {
+  if (!held.penalty && held.reservedAt == next.reservedAt && sameToOthers(held, next) &&
+      sameBerths(held.berths, next.berths)) {
     return restate(state, id, std::move(next));
   }
   const Holding old = release(state, id);
   if (!sameToOthers(old, next)) state.woken.insert({old.queue, next.queue});
+  if (old.berths && !next.berths) state.site.vacate(state.workloads[id].identity->key);
   next.penalty = old.penalty && !next.admittedAt;
   if (old.penalty && next.admittedAt) settlePenalty(state, state.workloads[id].local, old.usage);
   hold(state, id, std::move(next));
@@ -139,7 +144,8 @@ void updateHolding(State& state, WorkloadId id, Holding next) {
 
 bool unchanged(const Holding& old, const Holding& next) {
   return sameToOthers(old, next) && old.reservedAt == next.reservedAt &&
-         old.admittedAt == next.admittedAt && old.podsReady == next.podsReady;
+         old.admittedAt == next.admittedAt && old.podsReady == next.podsReady &&
+         sameBerths(old.berths, next.berths);
 }
 
 void detach(State& state, WorkloadId id, bool staysReserved) {
@@ -149,6 +155,7 @@ void detach(State& state, WorkloadId id, bool staysReserved) {
     return stopWaiting(state, id);
   }
   const Holding old = release(state, id);
+  if (old.berths) state.site.vacate(workload.identity->key);
   state.woken.insert(old.queue);
   if (!staysReserved && old.preemptor.empty()) workload.evicted.clear();
 }

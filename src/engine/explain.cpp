@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/berths.h"
 #include "engine/nominee.h"
 
 namespace muster::engine {
@@ -48,20 +49,26 @@ std::string requesterOf(const Need& need, const Assignment& soFar, const Charge&
 }
 
 // Why each flavor fails the next part.
-std::string describePart(const Ledger& ledger, NodeId queue, const Need& need,
-                         const Assignment& soFar) {
+std::string describePart(State& state, NodeId queue, const Need& need, const Assignment& soFar) {
+  const Ledger& ledger = state.ledger;
   const Need::Part& part = need.parts[soFar.flavors.size()];
   std::vector<std::string> shortages;
   std::vector<std::string> mismatches;
   for (std::size_t i = 0; i < part.group->flavors.size(); ++i) {
-    std::string text = mismatch(need.demand->podSets[part.podSet], *part.group->flavors[i].object);
+    const Group::Flavor& flavor = part.group->flavors[i];
+    std::string text =
+        mismatch(need.demand->podSets[part.podSet], flavor, *part.group, *need.groups);
     if (!text.empty()) {
       mismatches.push_back(std::move(text));
       continue;
     }
-    const Usage wanted = soFar.wanted(need, static_cast<std::uint16_t>(i));
-    const Charge& unfit = *firstUnfit(ledger, queue, wanted);
-    shortages.push_back(describeShortage(ledger, queue, unfit, requesterOf(need, soFar, unfit)));
+    const auto index = static_cast<std::uint16_t>(i);
+    const Usage wanted = soFar.wanted(need, index);
+    const Charge* unfit = firstUnfit(ledger, queue, wanted);
+    shortages.push_back(
+        unfit != nullptr ? describeShortage(ledger, queue, *unfit, requesterOf(need, soFar, *unfit))
+                         : fmt::format("no room in flavor {}: {}", flavor.object->metadata.key.name,
+                                       placerWith(state, need, soFar, index).shortage()));
   }
   shortages.insert(shortages.end(), mismatches.begin(), mismatches.end());
   if (const std::size_t all = shortages.size(); all > kMostFlavorsNamed) {
@@ -72,14 +79,15 @@ std::string describePart(const Ledger& ledger, NodeId queue, const Need& need,
 }
 
 // Empty if there is room for its smallest size.
-std::string shortageOf(const Ledger& ledger, NodeId queue, const Need& need) {
+std::string shortageOf(State& state, NodeId queue, const Need& need) {
   if (!need.problem.empty()) return need.problem;
   Assignment soFar{.dropped = need.spare};
   for (const Need::Part& part : need.parts) {
     const auto flavor = std::ranges::find_if(part.eligible, [&](std::uint16_t each) {
-      return firstUnfit(ledger, queue, soFar.wanted(need, each)) == nullptr;
+      return firstUnfit(state.ledger, queue, soFar.wanted(need, each)) == nullptr &&
+             (!need.placed || placerWith(state, need, soFar, each).fits(NodeView::Now));
     });
-    if (flavor == part.eligible.end()) return describePart(ledger, queue, need, soFar);
+    if (flavor == part.eligible.end()) return describePart(state, queue, need, soFar);
     soFar.choose(need, *flavor);
   }
   return {};
@@ -91,7 +99,7 @@ std::shared_ptr<const WaitingReason> reasonOf(const char* reason, std::string me
 
 const std::shared_ptr<const WaitingReason>& bucketShortage(State& state, Bucket& bucket) {
   if (std::exchange(bucket.explainedIn, state.pass) == state.pass) return bucket.shortage;
-  std::string message = shortageOf(state.ledger, bucket.key.queue, *bucket.need);
+  std::string message = shortageOf(state, bucket.key.queue, *bucket.need);
   if (message.empty()) return bucket.shortage = nullptr;
   if (state.queues[bucket.key.queue].strict)
     message += "; the queue is StrictFIFO, so it admits in order";
@@ -108,6 +116,9 @@ std::shared_ptr<const WaitingReason> claimShortage(const State& state, const Cla
     return charge.amount > state.ledger.available(claim.queue, charge.cell, Held);
   });
   if (unfit == usage.end() && (state.blocked() || usage.empty())) return nullptr;
+  if (unfit == usage.end() && claim.berths) {
+    return reasonOf("Pending", "nodes are kept for it while preempted or stopping pods leave them");
+  }
   if (unfit == usage.end()) unfit = usage.begin();
   return reasonOf(
       "Pending", describeShortage(state.ledger, claim.queue, *unfit, "the Workload requests") +

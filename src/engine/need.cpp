@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/siting.h"
 #include "fit/placement.h"
 
 namespace muster::engine {
@@ -11,7 +12,8 @@ namespace {
 
 constexpr std::string_view kPodsResource = "pods";
 
-Need::Part partOf(const PodSetDemand& podSet, std::size_t index, const Group& group) {
+Need::Part partOf(const PodSetDemand& podSet, std::size_t index, const Group& group,
+                  const Groups& groups) {
   Need::Part part{.podSet = index, .group = &group, .count = std::max(podSet.count, 0)};
   for (std::size_t i = 0; i < group.resources.size(); ++i) {
     const std::string& resource = group.resources[i];
@@ -22,7 +24,7 @@ Need::Part partOf(const PodSetDemand& podSet, std::size_t index, const Group& gr
     }
   }
   for (std::size_t i = 0; i < group.flavors.size() && !part.asks.empty(); ++i) {
-    if (mismatch(podSet, *group.flavors[i].object).empty()) {
+    if (mismatch(podSet, group.flavors[i], group, groups).empty()) {
       part.eligible.push_back(static_cast<std::uint16_t>(i));
     }
   }
@@ -81,9 +83,7 @@ Lanes mostOf(const Need& need) {
   return most;
 }
 
-}  // namespace
-
-std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flavor) {
+std::string labelMismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flavor) {
   static const api::PodShape kUnconstrained;
   const api::PodShape& pod = podSet.shape ? *podSet.shape : kUnconstrained;
   const api::ResourceFlavorSpec& spec = flavor.spec;
@@ -103,6 +103,15 @@ std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flav
                      flavor.metadata.key.name, podSet.name);
 }
 
+}  // namespace
+
+std::string mismatch(const PodSetDemand& podSet, const Group::Flavor& flavor, const Group& group,
+                     const Groups& groups) {
+  std::string text = labelMismatch(podSet, *flavor.object);
+  if (!text.empty() || (!podSet.siting && !flavor.levels)) return text;
+  return topologyMismatch(podSet, flavor, group, groups);
+}
+
 Need needOf(std::shared_ptr<const Demand> demand, std::shared_ptr<const Groups> groups,
             const std::string& queueName, const NeedRules& rules) {
   Need need{.demand = std::move(demand), .groups = std::move(groups)};
@@ -113,12 +122,16 @@ Need needOf(std::shared_ptr<const Demand> demand, std::shared_ptr<const Groups> 
       need.spare = podSet.count - std::clamp(*podSet.minCount, 1, podSet.count);
     }
     for (const Group& group : *need.groups) {
-      Need::Part part = partOf(podSet, i, group);
+      Need::Part part = partOf(podSet, i, group, *need.groups);
       if (!part.asks.empty()) need.parts.push_back(std::move(part));
     }
   }
   need.problem = need.demand->problem;
   if (need.problem.empty()) need.problem = requestProblem(need, queueName, rules.ignoreUndeclared);
+  if (std::ranges::any_of(need.demand->podSets, [](const auto& each) { return !!each.siting; })) {
+    need.placed = hasTopology(*need.groups);
+    if (need.problem.empty()) need.problem = placementProblem(need, queueName);
+  }
   need.least = leastOf(need);
   if (need.problem.empty()) need.most = mostOf(need);
   if (!need.problem.empty()) need.least.fill(std::numeric_limits<Lane>::max());

@@ -17,6 +17,10 @@ struct Group {
     std::shared_ptr<const api::ResourceFlavor> object;
     // By resource, with no amounts.
     std::vector<Charge> cells;
+    // Those of its Topology, or null.
+    std::shared_ptr<const std::vector<std::string>> levels;
+    // An admission check finds its nodes, so pods are placed only after that.
+    bool delays = false;
   };
 
   std::vector<std::string> resources;
@@ -50,6 +54,8 @@ struct Need {
   // The pod set that may be admitted with fewer pods, and how many fewer.
   std::size_t reducible = 0;
   std::int32_t spare = 0;
+  // It may get a flavor with a topology, and so needs room on nodes as well as quota.
+  bool placed = false;
   // Why no amount of free quota would admit it. Empty if there is no reason.
   std::string problem;
   // Of its smallest size in any one flavor, and of its full size in all.
@@ -72,7 +78,8 @@ Need needOf(std::shared_ptr<const Demand> demand, std::shared_ptr<const Groups> 
             const std::string& queueName, const NeedRules& rules);
 
 // Why the pods cannot use the flavor. Empty if they can.
-std::string mismatch(const PodSetDemand& podSet, const api::ResourceFlavor& flavor);
+std::string mismatch(const PodSetDemand& podSet, const Group::Flavor& flavor, const Group& group,
+                     const Groups& groups);
 
 // A choice of flavors and size.
 struct Assignment {

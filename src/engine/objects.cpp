@@ -58,6 +58,12 @@ void refileQueue(State& state, NodeId id) {
   state.changedNodes.insert(id);
 }
 
+std::shared_ptr<const fit::topology::Levels> levelsOf(const State& state,
+                                                      const api::ResourceFlavor& flavor) {
+  const std::string& topology = flavor.spec.topologyName;
+  return topology.empty() ? nullptr : state.topologies.at(topology);
+}
+
 std::shared_ptr<const Groups> resolveGroups(State& state, NodeId id) {
   Groups groups;
   std::size_t lane = 0;
@@ -67,6 +73,8 @@ std::shared_ptr<const Groups> resolveGroups(State& state, NodeId id) {
     for (const api::FlavorQuotas& quotas : declared.flavors) {
       Group::Flavor& flavor = group.flavors.emplace_back();
       flavor.object = state.flavors.at(quotas.name);
+      flavor.levels = levelsOf(state, *flavor.object);
+      flavor.delays = findsNodesLater(state, state.queues[id].spec(), quotas.name);
       for (const std::string& resource : group.resources) {
         const PairId pair = state.ledger.pairId(quotas.name, resource);
         flavor.cells.push_back({pair, state.ledger.node(id).cellOf.at(pair)});
@@ -115,7 +123,8 @@ void copyForTurns(State& state, Queue& queue) {
 bool flavorsAreCurrent(const State& state, const Groups& groups) {
   return std::ranges::all_of(groups, [&](const Group& group) {
     return std::ranges::all_of(group.flavors, [&](const Group::Flavor& flavor) {
-      return state.flavors.at(flavor.object->metadata.key.name) == flavor.object;
+      return state.flavors.at(flavor.object->metadata.key.name) == flavor.object &&
+             levelsOf(state, *flavor.object) == flavor.levels;
     });
   });
 }
@@ -128,6 +137,8 @@ void reviewQueue(State& state, NodeId id) {
   queue.activity = std::move(activity);
   queue.groups = queue.activity.active() ? resolveGroups(state, id) : nullptr;
   if (queue.groups) copyForTurns(state, queue);
+  state.placingQueues.erase(id);
+  if (queue.groups && hasTopology(*queue.groups)) state.placingQueues.insert(id);
   refileQueue(state, id);
 }
 
@@ -315,7 +326,15 @@ void Engine::removeAdmissionCheck(const std::string& name) {
 }
 
 void Engine::setTopology(const api::Topology& topology) {
-  state_->objectsChanged |= state_->topologies.insert(topology.metadata.key.name).second;
+  fit::topology::Levels levels;
+  levels.reserve(topology.spec.levels.size());
+  for (const api::TopologyLevel& level : topology.spec.levels) levels.push_back(level.nodeLabel);
+  if (levels.empty() || !topology.problem.empty())
+    return removeTopology(topology.metadata.key.name);
+  auto& known = state_->topologies[topology.metadata.key.name];
+  if (known && *known == levels) return;
+  known = std::make_shared<const fit::topology::Levels>(std::move(levels));
+  state_->objectsChanged = true;
 }
 
 void Engine::removeTopology(const std::string& name) {

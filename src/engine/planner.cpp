@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/berths.h"
+
 namespace muster::engine {
 namespace {
 
@@ -51,7 +53,9 @@ class Planner {
     }
     // Each part was rated alone, but one set of victims must serve them all.
     const bool expectedVictims = plan.acts();
-    Rating whole = rate(plan.assignment.usage);
+    Rating whole = need_.placed ? rateOn({state_.site, gangsOf(need_, plan.assignment).now},
+                                         plan.assignment.usage)
+                                : rate(plan.assignment.usage);
     plan.outlook = std::max(whole.outlook, Outlook::NoVictims);
     plan.victims = std::move(whole.victims);
     if (plan.acts() || !expectedVictims) return plan;
@@ -77,7 +81,10 @@ class Planner {
       std::uint16_t chosen = 0;
       for (std::size_t i = std::exchange(skipped, 0); i < part.eligible.size(); ++i) {
         const std::uint16_t flavor = part.eligible[i];
-        Rating rating = rate(plan.assignment.wanted(need_, flavor));
+        const Usage wanted = plan.assignment.wanted(need_, flavor);
+        Rating rating = need_.placed
+                            ? rateOn(placerWith(state_, need_, plan.assignment, flavor), wanted)
+                            : rate(wanted);
         const bool stop = endsScan(rating);
         if (stop || isBetter(rating, best)) {
           best = std::move(rating);
@@ -113,15 +120,26 @@ class Planner {
     return a.borrowLevel < b.borrowLevel;
   }
 
+  Rating rateOn(Placer nodes, const Usage& usage) {
+    nodes_ = &nodes;
+    Rating rating = rate(usage);
+    nodes_ = nullptr;
+    return rating;
+  }
+
+  bool fitsNodes(NodeView view) const { return nodes_ == nullptr || nodes_->fits(view); }
+
   Rating rate(const Usage& usage) {
     const bool unpromised = ledger_.fits(queue_, usage, Kept);
-    if (unpromised && ledger_.fits(queue_, usage, Held)) return rated(Outlook::Fit, usage);
+    if (unpromised && ledger_.fits(queue_, usage, Held) && fitsNodes(NodeView::Now)) {
+      return rated(Outlook::Fit, usage);
+    }
     if (onlyFree_) return {};
-    if (unpromised)
+    if (unpromised && fitsNodes(NodeView::Soon))
       return mayAwaitLeavers(usage) ? rated(Outlook::OtherVictims, usage) : unserved(usage);
     // It fits but for what a StrictFIFO head withholds.
-    if (ledger_.fits(queue_, usage, Promised)) return {};
-    if (!mayPreemptFor(usage, Promised)) return {};
+    if (!unpromised && ledger_.fits(queue_, usage, Promised)) return {};
+    if (!mayPreemptFor(usage, Promised) || !fitsNodes(NodeView::Idle)) return {};
     if (!licence_.evict || !preempts(state_.queues[queue_]))
       return rated(Outlook::NoVictims, usage);
     return rateWithVictims(usage);
@@ -136,9 +154,10 @@ class Planner {
   }
 
   Rating rateWithVictims(const Usage& usage) {
-    Search search(state_, queue_, id_, usage, Promised, now_);
-    if (!(state_.options.fairSharing() ? findFairVictims(search) : findClassicalVictims(search))) {
-      return rated(Outlook::NoVictims, usage);
+    Search search(state_, queue_, id_, usage, Promised, now_, nodes_);
+    while (
+        !(state_.options.fairSharing() ? findFairVictims(search) : findClassicalVictims(search))) {
+      if (!search.confineToNextDomain()) return rated(Outlook::NoVictims, usage);
     }
     if (!leavesWithheld(search.victims(), usage)) return {};
     const bool own = std::ranges::any_of(search.victims(), [&](const Victim& victim) {
@@ -190,7 +209,7 @@ class Planner {
   bool mayAwaitLeavers(const Usage& usage) {
     if (licence_.earmarked) return true;
     if (!preempts(state_.queues[queue_])) return false;
-    Search search(state_, queue_, id_, usage, Held, now_);
+    Search search(state_, queue_, id_, usage, Held, now_, nodes_);
     const bool inCohort = ledger_.node(queue_).parent != kNone;
     if (reclaims() && inCohort && ledger_.borrowLevel(queue_, search.contested(), Held) == 0)
       return true;
@@ -211,6 +230,8 @@ class Planner {
   Time now_;
   Licence licence_;
   bool onlyFree_ = false;
+  // Set while a usage is rated that also needs room on nodes.
+  Placer* nodes_ = nullptr;
 };
 
 }  // namespace

@@ -103,7 +103,9 @@ Amount Reach::withoutOwnVictims(CellId index) {
 
 void Reach::findContested() {
   const Queue& queue = state_.queues[queue_];
-  if (queue.laneCells.size() < state_.ledger.node(queue_).cells.size()) {
+  // A lack of nodes makes every pair contested.
+  if (queue.laneCells.size() < state_.ledger.node(queue_).cells.size() ||
+      state_.placingQueues.contains(queue_)) {
     return contested_.push_back(kNone);
   }
   for (const LaneCell& each : queue.laneCells) {

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "api/topology_rules.h"
+#include "api/well_known.h"
 #include "engine/amount.h"
+#include "engine/siting.h"
 #include "fit/requests.h"
 
 namespace muster::engine {
@@ -46,14 +49,6 @@ std::int32_t countLeft(const api::Workload& workload, const api::PodSet& podSet,
   return count - std::clamp(done->count, 0, count);
 }
 
-// Kueue also stores a request that names only index labels, which asks for no placement.
-bool asksForPlacement(const std::optional<api::TopologyRequest>& request) {
-  return request &&
-         (request->required || request->preferred || request->unconstrained.value_or(false) ||
-          request->podSetSliceRequiredTopology ||
-          !request->podsetSliceRequiredTopologyConstraints.empty());
-}
-
 Result<> addDevices(const api::PodShape& pod, const RequestContext& context,
                     ResourceList& requests) {
   if (context.chargeDevices) return context.chargeDevices(pod, requests);
@@ -64,14 +59,33 @@ Result<> addDevices(const api::PodShape& pod, const RequestContext& context,
 std::string unsupportedIn(const api::Workload& workload) {
   if (!workload.problem.empty()) return "The Workload cannot be read: " + workload.problem;
   for (const api::PodSet& podSet : workload.spec.podSets) {
-    if (asksForPlacement(podSet.topologyRequest)) {
-      return fmt::format(
-          "pod set {} asks for topology-aware placement, which is unsupported; "
-          "remove its topology request",
-          podSet.name);
-    }
+    const auto faults = api::topologyFaultsOf(podSet, workload.spec.podSets);
+    if (faults.empty()) continue;
+    return fmt::format("in pod set {}, topologyRequest.{}: {}", podSet.name, faults.front().field,
+                       faults.front().reason);
   }
   return {};
+}
+
+std::shared_ptr<const Siting> sitingOf(const api::Workload& workload, const api::PodSet& podSet,
+                                       const RequestContext& context) {
+  if (!podSet.podTemplate.shape) return nullptr;
+  if (!context.placesPods && !api::asksForPlacement(podSet.topologyRequest)) return nullptr;
+  Siting siting{
+      .pod = fit::topology::podOf(podSet.podTemplate, workload.metadata.key.ns,
+                                  {context.limitRanges, context.runtimeClass}),
+      .request = podSet.topologyRequest.value_or(api::TopologyRequest{}),
+      .elastic = lookup(workload.metadata.annotations, api::annotations::kElasticJob) == "true"};
+  siting.request.podIndexLabel = siting.request.subGroupIndexLabel = std::nullopt;
+  siting.request.subGroupCount.reset();
+  // A check that has found nodes steers the pods to them.
+  for (const api::AdmissionCheckState& check : workload.status.admissionChecks) {
+    for (const api::PodSetUpdate& update : check.podSetUpdates) {
+      if (!workload.status.admission || update.name != podSet.name) continue;
+      siting.pod.steer(update.nodeSelector, update.tolerations);
+    }
+  }
+  return std::make_shared<const Siting>(std::move(siting));
 }
 
 }  // namespace
@@ -99,6 +113,7 @@ Demand demandOf(const api::Workload& workload, const RequestContext& context) {
     for (auto& [name, quantity] : perPod) quantity = quantityOf(name, amountOf(name, quantity));
     demand.podSets.push_back({podSet.name, countLeft(workload, podSet, context.config),
                               podSet.minCount, std::move(perPod), shape});
+    demand.podSets.back().siting = sitingOf(workload, podSet, context);
   }
   return demand;
 }

@@ -20,6 +20,8 @@ struct RequestContext {
   std::function<std::shared_ptr<const api::RuntimeClass>(const std::string&)> runtimeClass;
   // Adds a pod's devices to its requests, or says why they cannot be counted. May be left empty.
   std::function<Result<>(const api::PodShape&, ResourceList&)> chargeDevices;
+  // The cluster has a topology.
+  bool placesPods = false;
 };
 
 // What a Workload costs, as the API server and the scheduler will count its pods.

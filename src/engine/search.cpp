@@ -18,14 +18,18 @@ bool outranks(api::PreemptionPolicy policy, const Place& preemptor, const Place&
 }
 
 Search::Search(State& state, NodeId queue, WorkloadId preemptor, const Usage& usage, View view,
-               Time now)
+               Time now, Placer* nodes)
     : state_(state),
       queue_(queue),
       preemptor_(state.workloads[preemptor]),
       usage_(usage),
-      now_(now) {
+      now_(now),
+      nodes_(nodes),
+      lacksNodes_(nodes != nullptr && !nodes->fits(view == Held ? NodeView::Now : NodeView::Soon)) {
   for (const Charge& charge : usage) {
-    if (charge.amount > ledger().available(queue, charge.cell, view)) contested_.push_back(charge);
+    if (lacksNodes_ || charge.amount > ledger().available(queue, charge.cell, view)) {
+      contested_.push_back(charge);
+    }
   }
 }
 
@@ -35,7 +39,10 @@ bool Search::borrows(NodeId node) const {
 }
 
 bool Search::usesContested(WorkloadId id) const {
-  const Usage& held = state_.holdings[state_.workloads[id].holding].usage;
+  const Holding& holding = state_.holdings[state_.workloads[id].holding];
+  // Another flavor may have the same nodes.
+  if (lacksNodes_ && holding.berths) return true;
+  const Usage& held = holding.usage;
   return std::ranges::find_first_of(held, contested_, {}, &Charge::pair, &Charge::pair) !=
          held.end();
 }
@@ -46,7 +53,8 @@ bool Search::fits(bool mayBorrow) const {
     return cells[charge.cell].used[Promised] + charge.amount <= cells[charge.cell].quota;
   };
   return (mayBorrow || std::ranges::all_of(usage_, withinQuota)) &&
-         ledger().fits(queue_, usage_, Promised);
+         ledger().fits(queue_, usage_, Promised) &&
+         (nodes_ == nullptr || nodes_->fits(NodeView::Soon));
 }
 
 Search::Cursor& Search::cursorOf(NodeId queue) {
@@ -67,6 +75,7 @@ const std::vector<Seat>& Search::seatsOf(NodeId queue, const Cursor& cursor) con
 bool Search::isCandidate(NodeId queue, WorkloadId id) {
   if (!usesContested(id) || taken_.contains(id) || excluded_.contains(id)) return false;
   const Workload& workload = state_.workloads[id];
+  if (domainsTried_ > 0 && !confinedTo_.contains(workload.identity->key)) return false;
   if (std::ranges::binary_search(preemptor_.evicted, workload.serial)) return false;
   const std::optional<Duration>& minRuntime = state_.queues[queue].object->rules.minRuntime;
   const std::optional<Time>& admittedAt = state_.holdings[workload.holding].admittedAt;
@@ -104,6 +113,10 @@ void Search::pass(NodeId queue) {
 void Search::lift(WorkloadId id, int sign) {
   const Holding& holding = state_.holdings[state_.workloads[id].holding];
   ledger().charge(holding.queue, holding.usage, Promised, -sign);
+  if (nodes_ != nullptr && holding.berths) {
+    using enum fit::topology::Tenure;
+    state_.site.pretend(state_.workloads[id].identity->key, sign > 0 ? Leaving : Staying);
+  }
   if (sign > 0) {
     taken_.insert(id);
   } else {
@@ -113,6 +126,8 @@ void Search::lift(WorkloadId id, int sign) {
 
 void Search::take(NodeId queue, const char* reason) {
   victims_.push_back({peek(queue)->workload, reason});
+  if (lacksNodes_ && queue != queue_ && domainsTried_ == 0)
+    leads_.push_back(victims_.back().workload);
   lift(victims_.back().workload, +1);
   pass(queue);
 }
@@ -132,6 +147,25 @@ void Search::rewind() {
 void Search::startOver() {
   while (!victims_.empty()) untakeLast();
   rewind();
+}
+
+bool Search::confineToNextDomain() {
+  constexpr int kMostDomainsTried = 8;
+  const auto keyOf = [&](WorkloadId id) -> const Key& {
+    return state_.workloads[id].identity->key;
+  };
+  while (!leads_.empty() && domainsTried_ < kMostDomainsTried) {
+    ++domainsTried_;
+    const WorkloadId lead = leads_.front();
+    confinedTo_ = nodes_->neighboursOf(keyOf(lead));
+    std::erase_if(leads_,
+                  [&](WorkloadId id) { return id == lead || confinedTo_.contains(keyOf(id)); });
+    if (confinedTo_.empty()) continue;
+    excluded_.clear();
+    startOver();
+    return true;
+  }
+  return false;
 }
 
 std::vector<WorkloadId> Search::spare(bool mayBorrow) {

@@ -27,8 +27,10 @@ bool outranks(api::PreemptionPolicy policy, const Place& preemptor, const Place&
 // Candidates are read on demand, so the cost follows the victims and not the size of the cluster.
 class Search {
  public:
-  // The contested pairs are those in which the usage does not fit `view`.
-  Search(State& state, NodeId queue, WorkloadId preemptor, const Usage& usage, View view, Time now);
+  // The contested pairs are those in which the usage does not fit `view`, or all of them if
+  // it is the nodes that lack room. `nodes` is null for a Workload that needs none.
+  Search(State& state, NodeId queue, WorkloadId preemptor, const Usage& usage, View view, Time now,
+         Placer* nodes);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
   ~Search() { startOver(); }
@@ -59,6 +61,11 @@ class Search {
   void startOver();
   void exclude(WorkloadId id) { excluded_.insert(id); }
 
+  // Another queue gives up only so much, and its first candidates may lie all over the cluster. So
+  // after a failure, this starts over with only the candidates in one domain where victims were
+  // found. Returns false when there is no other such domain worth trying.
+  bool confineToNextDomain();
+
   // Gives back, last first, each victim without which the usage still fits. Returns those.
   std::vector<WorkloadId> spare(bool mayBorrow);
 
@@ -86,6 +93,12 @@ class Search {
   boost::unordered_flat_map<NodeId, Cursor> cursors_;
   boost::unordered_flat_set<WorkloadId> taken_;
   boost::unordered_flat_set<WorkloadId> excluded_;
+  Placer* nodes_;
+  bool lacksNodes_ = false;
+  // The victims in other queues that were tried before it was confined.
+  std::vector<WorkloadId> leads_;
+  std::set<Key> confinedTo_;
+  int domainsTried_ = 0;
 };
 
 // Each leaves a minimal set of victims taken and returns true, or finds that there is none.

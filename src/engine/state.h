@@ -15,6 +15,7 @@
 #include "engine/ledger.h"
 #include "engine/line.h"
 #include "engine/need.h"
+#include "engine/siting.h"
 #include "engine/types.h"
 
 // Everything that the engine knows. Records name each other by id, and whatever a pointer leads to
@@ -63,6 +64,7 @@ struct Holding {
   bool penalty = false;
   // The call of `schedule` that made it, if any did.
   std::uint64_t pass = 0;
+  Berths berths;
 };
 
 // Quota that is kept for a waiting Workload until those that are leaving have gone.
@@ -71,6 +73,7 @@ struct Claim {
   std::shared_ptr<const Need> need;
   Assignment assignment;
   std::uint64_t serial = 0;
+  Berths berths;
 };
 
 // The kind of the last waiting reason, for those kinds that lapse while the Workload still waits.
@@ -262,7 +265,7 @@ struct State {
 
   std::map<std::string, std::shared_ptr<const api::ResourceFlavor>> flavors;
   std::map<std::string, Check> checks;
-  std::set<std::string> topologies;
+  std::map<std::string, std::shared_ptr<const fit::topology::Levels>> topologies;
   std::map<std::string, StringMap> namespaces;
   std::map<std::string, Cohort> cohorts;
   std::map<std::string, NodeId> queueIds;
@@ -307,6 +310,13 @@ struct State {
   // Work for `takeChangedQueues`.
   std::set<NodeId> changedNodes;
   std::set<LocalId> changedLocals;
+
+  fit::topology::Site site;
+  // The active queues that have a flavor with a topology.
+  std::set<NodeId> placingQueues;
+  // Room on nodes has changed since their waiting reasons were worked out.
+  bool reasonsStale = false;
+  Time reasonsDue;
 
   bool blocked() const { return options.blockAdmission && unready > 0; }
   // Whether admission fair sharing orders the queue.

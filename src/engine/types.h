@@ -16,6 +16,8 @@
 // What goes into the engine and what comes out.
 namespace muster::engine {
 
+struct Siting;
+
 struct PodSetDemand {
   std::string name;
   // Less the reclaimable pods.
@@ -26,6 +28,8 @@ struct PodSetDemand {
   std::shared_ptr<const api::PodShape> shape;
   // If any are named, it can have no other flavor.
   std::vector<std::string> onlyFlavors;
+  // Null if the cluster has no topology and the pod set asks for none.
+  std::shared_ptr<const Siting> siting;
 
   bool operator==(const PodSetDemand&) const = default;
 };

@@ -23,6 +23,7 @@ void promise(State& state, NodeId queue, const Usage& usage, int sign);
 void hold(State& state, WorkloadId id, Holding holding);
 // For a holding that keeps its queue, usage, seat and fate.
 void restate(State& state, WorkloadId id, Holding next);
+// Its nodes stay charged, since it is mostly held again at once. Otherwise the caller vacates them.
 Holding release(State& state, WorkloadId id);
 
 }  // namespace muster::engine

@@ -53,11 +53,6 @@ TEST(Queues, AnInactiveQueueSaysWhyAndRecovers) {
        "provisioning"},
       {[](World& world) { world.flavor("f", {.topologyName = "racks"}); }, "TopologyNotFound",
        "racks"},
-      {[](World& world) {
-         world.flavor("f", {.topologyName = "racks"});
-         world.engine.setTopology({{.key = {"", "racks"}}});
-       },
-       "Unknown", "topology-aware placement is unsupported"},
       {editingQueue([](auto& queue) { queue.spec.concurrentAdmissionPolicy.emplace(); }), "Unknown",
        "unsupported"},
       {editingQueue([](auto& queue) { queue.problem = "spec.x: unreadable"; }), "Unknown",

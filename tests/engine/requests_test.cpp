@@ -125,13 +125,16 @@ TEST(Requests, TotalsLeaveOutReclaimablePodsAndNeverWrap) {
   EXPECT_EQ(total().at("cpu").text(), "10");
 }
 
-TEST(Requests, ClaimsAndPlacementAreUnsupportedButAnIndexLabelIsNoRequest) {
+TEST(Requests, ClaimsAndContradictoryPlacementAreInadmissibleAndAnIndexLabelIsNoRequest) {
   const api::Config config = api::defaultConfig();
   EXPECT_TRUE(demandOf(workloadOf({.claimTemplates = {"gpu"}}), {config}).unsupported);
   api::Workload workload = workloadOf({});
   workload.spec.podSets[0].topologyRequest = {.podIndexLabel = "index"};
-  EXPECT_FALSE(demandOf(workload, {config}).unsupported);
+  EXPECT_EQ(demandOf(workload, {config}).podSets[0].siting, nullptr);
   workload.spec.podSets[0].topologyRequest->required = "rack";
+  EXPECT_NE(demandOf(workload, {config}).podSets[0].siting, nullptr);
+  EXPECT_FALSE(demandOf(workload, {config}).unsupported);
+  workload.spec.podSets[0].topologyRequest->preferred = "rack";
   EXPECT_TRUE(demandOf(workload, {config}).unsupported);
 }
 

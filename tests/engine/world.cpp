@@ -159,6 +159,14 @@ void World::restart(const api::Config& config) {
 
 std::string World::run() {
   last = engine.schedule(now);
+  // Nodes that a call frees may let in a Workload of a cohort that it has already visited.
+  while (hasNodes && engine.hasWork()) {
+    Decisions more = engine.schedule(now);
+    std::ranges::move(more.admissions, std::back_inserter(last.admissions));
+    std::ranges::move(more.preemptions, std::back_inserter(last.preemptions));
+    std::ranges::move(more.waits, std::back_inserter(last.waits));
+    last.lookAgain = more.lookAgain;
+  }
   std::vector<std::string> words;
   for (const Admit& admit : last.admissions) {
     words.push_back("+" + admit.workload.name);

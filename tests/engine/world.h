@@ -61,6 +61,7 @@ class World {
 
   Engine engine;
   Time now = kStart;
+  bool hasNodes = false;
   Decisions last;
   std::map<std::string, WorkloadEntry> entries;
   std::map<std::string, api::ClusterQueue> queues;
