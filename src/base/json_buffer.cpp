@@ -10,8 +10,9 @@ Result<Json> parseIntoOneBuffer(std::string_view text, std::size_t deepest) {
   json::parse_options options;
   options.max_depth = deepest;
   json::error_code failure;
-  Json tree = json::parse(
-      text, failure, json::make_shared_resource<json::monotonic_resource>(2 * text.size()), options);
+  Json tree =
+      json::parse(text, failure,
+                  json::make_shared_resource<json::monotonic_resource>(2 * text.size()), options);
   if (failure) return Error{"invalid JSON: " + failure.message()};
   return tree;
 }

@@ -16,6 +16,8 @@
 // What goes into the engine and what comes out.
 namespace muster::engine {
 
+struct Siting;
+
 struct PodSetDemand {
   std::string name;
   // Less the reclaimable pods.
@@ -28,6 +30,8 @@ struct PodSetDemand {
   std::vector<std::string> onlyFlavors;
   // It can have none of these, since it has just failed to get their nodes.
   std::vector<std::string> skippedFlavors;
+  // Null if the cluster has no topology and the pod set asks for none.
+  std::shared_ptr<const Siting> siting;
 
   bool operator==(const PodSetDemand&) const = default;
 };

@@ -244,7 +244,9 @@ def test_install_upgrade_and_uninstall(bare):
 
     assert len(team.list("clusterqueues,localqueues,workloads")) == 4
     assert running_pods(team) == pods
-    shared = "clusterroles,clusterrolebindings,apiservices,flowschemas,mutatingwebhookconfigurations"
+    shared = (
+        "clusterroles,clusterrolebindings,apiservices,flowschemas,mutatingwebhookconfigurations"
+    )
     left = system.kubectl("get", f"{shared},roles,sa,secrets,cm,leases,jobs,services", "-oname")
     assert re.findall(r".*/.*(?:muster|kueue-|visibility|c1f6bfd2).*", left) == []
     team.delete("job", "runs")

@@ -21,6 +21,8 @@ struct PodRole {
   bool hasClaims = false;
   // A member of a group that never finishes.
   bool serving = false;
+  // It keeps room for one of its Workload's pods.
+  bool placeholder = false;
 
   bool operator==(const PodRole&) const = default;
 };
@@ -43,8 +45,6 @@ struct PodRecord {
   std::optional<Time> deletion;
   // Running means that a container with devices runs, or any container if none has devices.
   Life life = Life::Stalled;
-  // It keeps room for one of its Workload's pods.
-  bool placeholder = false;
 
   bool ended() const { return life >= Life::Succeeded; }
   bool live(Time now) const { return !ended() && (!deletion || *deletion > now); }

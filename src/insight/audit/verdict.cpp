@@ -25,7 +25,7 @@ class Judge {
     if (workload_.holdsQuota()) verdict_.held = workload_.reserved;
     // Its placeholders do none of its work. Without quota behind them, they show as unqueued.
     const auto placeholders = std::erase_if(verdict_.pods, [&](const PodRecord* pod) {
-      return pod->placeholder && workload_.holdsQuota();
+      return pod->role->placeholder && workload_.holdsQuota();
     });
     if (evidence_.hasPodsOf(workload_.key.ns)) countRunning();
     verdict_.owner = ownerState();
