@@ -44,8 +44,7 @@ MetricsThread::~MetricsThread() {
 void MetricsThread::addRoutes(endpoints::Router& router, endpoints::Reports& reports,
                               const controllers::ControlPlane& plane) {
   if (!impl_->backend) return;
-  endpoints::hpa::addMetricsApis(router, reports, *impl_->backend, plane,
-                                 impl_->settings.metricsApi);
+  endpoints::hpa::addMetricsApis(router, reports, *impl_->backend, plane, impl_->settings);
 }
 
 void MetricsThread::start() {

@@ -31,6 +31,7 @@ from harness.waiting import consistently, eventually
 SETTINGS = {
     "prometheus": {"maxSampleAge": "1m"},
     "metricsApi": {"enabled": True, "rulesFile": str(ROOT / "tests/cluster/data/rules.yaml")},
+    "audit": {"accelerators": ["default", "example.com/fpga"]},
     "gpuHealth": {"interval": "1s", "nodeConditions": [{"type": "GpuProblem"}]},
 }
 pytestmark = pytest.mark.sandbox(prometheus=True, nodes=1, settings=SETTINGS)
@@ -200,7 +201,8 @@ def test_a_request_reaches_only_what_its_caller_may_read(cluster):
 
 
 def test_queues_report_what_waits(cluster):
-    pod = {"containers": [container(limits={GPU: 4})]}
+    limits = {GPU: 2, "google.com/tpu": 1, "example.com/fpga": 1, "nvidia.com/gpumem": 3000}
+    pod = {"containers": [container(limits=limits)]}
     cluster.apply(flavor(), queues(), queues("empty"), job("a", pods=2, pod=pod), job("b", 9))
 
     def read(metric):

@@ -1,7 +1,5 @@
 #include "endpoints/metrics_api/queue_metrics.h"
 
-#include <re2/re2.h>
-
 #include <map>
 
 #include "controllers/cluster.h"
@@ -13,15 +11,14 @@
 namespace muster::endpoints::hpa {
 namespace {
 
-double gpusOf(const api::Workload& workload) {
+double gpusOf(const api::Workload& workload, const gpu::Accelerators& accelerators) {
   // As the pods ask for them, before any transformation of resources.
   static const api::Config kPlain = api::defaultConfig();
-  static const RE2 kGpus(R"([^/]+/(gpu|gpu\.shared|mig-.+))");
   double count = 0;
   for (const api::PodSetRequest& set :
        engine::resourceRequests(engine::demandOf(workload, {kPlain}))) {
     for (const auto& [resource, amount] : set.resources) {
-      if (RE2::FullMatch(resource, kGpus)) count += amount.approximate();
+      if (accelerators.matches(resource)) count += amount.approximate();
     }
   }
   return count;
@@ -29,7 +26,8 @@ double gpusOf(const api::Workload& workload) {
 
 }  // namespace
 
-Reports::Render takeQueueMetric(const controllers::ControlPlane& plane, const Request& request) {
+Reports::Render takeQueueMetric(const controllers::ControlPlane& plane, const Request& request,
+                                const gpu::Accelerators& accelerators) {
   if (!plane.synced()) {
     return [] {
       return failure(503, "ServiceUnavailable", "muster is still reading the cluster: try again");
@@ -50,12 +48,13 @@ Reports::Render takeQueueMetric(const controllers::ControlPlane& plane, const Re
     if (line != lines.end() && lifecycle::isPending(*workload))
       line->second.waiting.push_back(workload);
   });
-  return [request, lines = std::move(lines)] {
+  return [request, accelerators, lines = std::move(lines)] {
     std::vector<promql::Sample> samples;
     for (const auto& entry : lines) {
       samples.push_back({entry.second.labels});
       for (const controllers::WorkloadPtr& workload : entry.second.waiting) {
-        samples.back().value += request.metric == kWaitingGpus ? gpusOf(*workload) : 1;
+        samples.back().value +=
+            request.metric == kWaitingGpus ? gpusOf(*workload, accelerators) : 1;
       }
     }
     return externalAnswer(request, samples,

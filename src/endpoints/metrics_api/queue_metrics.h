@@ -3,6 +3,7 @@
 #include "controllers/control_plane.h"
 #include "endpoints/metrics_api/request.h"
 #include "endpoints/reports.h"
+#include "gpu/accelerators.h"
 
 namespace muster::endpoints::hpa {
 
@@ -11,6 +12,7 @@ inline constexpr const char* kWaitingWorkloads = "muster_waiting_workloads";
 inline constexpr const char* kWaitingGpus = "muster_waiting_gpus";
 
 // For the state thread. A standby answers too, since its caches are warm.
-Reports::Render takeQueueMetric(const controllers::ControlPlane& plane, const Request& request);
+Reports::Render takeQueueMetric(const controllers::ControlPlane& plane, const Request& request,
+                                const gpu::Accelerators& accelerators);
 
 }  // namespace muster::endpoints::hpa

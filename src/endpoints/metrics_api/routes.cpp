@@ -19,6 +19,7 @@ struct GroupHandler {
   Backend& backend;
   // Null if muster does no queueing.
   const controllers::ControlPlane* plane;
+  gpu::Accelerators accelerators;
 
   void operator()(const net::ServerRequest& http, net::Respond respond) const {
     std::vector<std::string_view> parts = net::splitOn('/', http.path);
@@ -39,8 +40,9 @@ struct GroupHandler {
                                 failure(400, "BadRequest", read.error().message));
     }
     if (hasQueues() && (request->metric == kWaitingWorkloads || request->metric == kWaitingGpus)) {
-      return reports.serve(http, request->reading, std::move(respond),
-                           [this, asked = *request] { return takeQueueMetric(*plane, asked); });
+      return reports.serve(http, request->reading, std::move(respond), [this, asked = *request] {
+        return takeQueueMetric(*plane, asked, accelerators);
+      });
     }
     reports.guard(http, request->reading, std::move(respond),
                   [this, asked = *request](const net::Respond& allowed) {
@@ -70,11 +72,12 @@ struct GroupHandler {
 }  // namespace
 
 void addMetricsApis(Router& router, Reports& reports, Backend& backend,
-                    const controllers::ControlPlane& plane,
-                    const api::MetricsApiSettings& settings) {
-  for (const api::MetricsGroup group : api::servedGroups(settings)) {
-    router.add("/apis/" + api::nameOf(group),
-               GroupHandler{group, reports, backend, settings.standalone ? nullptr : &plane});
+                    const controllers::ControlPlane& plane, const api::Settings& settings) {
+  for (const api::MetricsGroup group : api::servedGroups(settings.metricsApi)) {
+    router.add(
+        "/apis/" + api::nameOf(group),
+        GroupHandler{group, reports, backend, settings.metricsApi.standalone ? nullptr : &plane,
+                     gpu::Accelerators(settings.audit.accelerators)});
   }
 }
 

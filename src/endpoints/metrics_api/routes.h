@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/metrics_settings.h"
+#include "api/config.h"
 #include "controllers/control_plane.h"
 #include "endpoints/reports.h"
 #include "endpoints/router.h"
@@ -11,7 +11,6 @@ class Backend;
 
 // The groups that the settings ask for. The arguments must outlive the router.
 void addMetricsApis(Router& router, Reports& reports, Backend& backend,
-                    const controllers::ControlPlane& plane,
-                    const api::MetricsApiSettings& settings);
+                    const controllers::ControlPlane& plane, const api::Settings& settings);
 
 }  // namespace muster::endpoints::hpa
