@@ -9,7 +9,8 @@ import yaml
 
 from harness.audit import AUDITED, NOWHERE, UNUSED, gpu_job, gpu_queues, gpu_workload
 from harness.cluster import state
-from harness.manifests import GPU, cluster_queue, group, queues
+from harness.kinds import owned_by
+from harness.manifests import GPU, cluster_queue, group, manifest, queues
 from harness.sandbox import ROOT
 from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
@@ -35,6 +36,16 @@ def test_a_stray_is_warned_and_then_deactivated_once_another_waits(cluster):
     eventually(cluster.started, {"train", "spared", "next"})
     assert state(cluster.workload("lost"), "Evicted") == ("True", "DeactivatedDueToReclaimed")
     assert "ReclaimPending" not in cluster.events("Job", "spared")
+
+
+def test_the_pod_of_an_unrelated_job_does_not_shield_a_stray(cluster):
+    """An owner of an unknown kind may make Jobs, so the Job must be read to rule that out."""
+    cluster.apply(manifest("v1", "ConfigMap", "owner"), gpu_job("unqueued", queue=None))
+    cluster.await_running("unqueued")
+    rules = policy(stray_after="1s", action="Deactivate", when="Always")
+    stray = owned_by(gpu_workload("stray"), cluster.get("configmap", "owner"))
+    cluster.apply(gpu_queues(1, annotations=rules), stray)
+    eventually(lambda: cluster.get("workload", "stray")["spec"]["active"], False)
 
 
 def test_an_idle_job_goes_to_the_back_but_not_while_prometheus_is_down(cluster):
