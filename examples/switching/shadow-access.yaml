@@ -11,7 +11,7 @@ metadata:
   name: muster-shadow
 rules:
 - apiGroups: [""]
-  resources: [limitranges, namespaces, nodes, pods]
+  resources: [limitranges, namespaces, nodes, pods, podtemplates]
   verbs: [get, list, watch]
 - apiGroups:
   - apps

@@ -9,14 +9,15 @@ namespace {
 
 api::Config forLookingOn(api::Config config) {
   config.clientConnection.reset();
-  config.settings.autoscaler.mode = api::AutoscalerMode::Disabled;
   return config;
 }
 
 }  // namespace
 
 Onlooker::Onlooker(const kube::ClusterAccess& access, const api::Config& config, Duration lag)
-    : client(loop, access), server(loop, client, lag), plane(loop, server, forLookingOn(config)) {}
+    : client(loop, access), server(loop, client, lag), plane(loop, server, forLookingOn(config)) {
+  plane.leaveOutAutoscaler();
+}
 
 Result<> Onlooker::mirror() {
   plane.mirror();

@@ -133,6 +133,7 @@ class ControlPlane::Impl {
   std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
   Observer* observer = nullptr;
   kube::ApiServer* clusterApi = nullptr;
+  bool scales = config.settings.autoscaler.mode != api::AutoscalerMode::Disabled;
   bool audits = false;
   prom::Client* auditSource = nullptr;
   std::unique_ptr<Leader> leader;
@@ -154,7 +155,7 @@ class ControlPlane::Impl {
     });
     log::info("leading, with {} ClusterQueues and {} Workloads", cluster.clusterQueues.size(),
               cluster.workloads.size());
-    if (config.settings.autoscaler.mode != api::AutoscalerMode::Disabled && !draining_) {
+    if (scales && !draining_) {
       autoscaler_.emplace(context_, server_, clusterApi).setWriteDeadline(deadline_);
     }
     if (audits && config.settings.audit.interval > Duration(0)) {
@@ -239,6 +240,10 @@ std::shared_ptr<const AuditFigures> ControlPlane::auditFigures() const {
 
 std::shared_ptr<const AutoscalerFigures> ControlPlane::autoscalerFigures() const {
   return impl_->autoscalerFigures();
+}
+
+void ControlPlane::leaveOutAutoscaler() {
+  impl_->scales = false;
 }
 
 void ControlPlane::start() {

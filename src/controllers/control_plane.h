@@ -39,6 +39,8 @@ class ControlPlane {
   void setClusterApiServer(kube::ApiServer& server);
   // Has the leader audit and reclaim. `prometheus` may be null, and must outlive this.
   void enableAudit(prom::Client* prometheus);
+  // The leader runs no autoscaler, though its admission checks still count on one.
+  void leaveOutAutoscaler();
   // Fills the caches and keeps them warm. A standby does no more than this.
   void start();
   bool synced() const;

@@ -161,7 +161,7 @@ void LedgerFeed::syncOne(const Key& key) {
 }
 
 bool LedgerFeed::relocate(const Key& key) {
-  if (!context_.cluster.knowsNodes()) return false;
+  if (!context_.cluster.knowsNodes() || context_.mirrors) return false;
   unplaced_.erase(key);
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
   if (!workload || !workload->status.admission) return false;
