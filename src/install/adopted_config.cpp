@@ -12,6 +12,8 @@ namespace muster::install {
 namespace {
 
 constexpr const char* kKueueConfigFile = "controller_manager_config.yaml";
+// Where the chart keeps Kueue's Configuration.
+constexpr const char* kAdoptedFile = "adopted.yaml";
 
 // Null if the text has none.
 Json configurationIn(std::string_view text) {
@@ -49,6 +51,9 @@ void issueOwnCertificate(Json& configuration) {
 Result<StoredConfig> configToAdopt(Installer& installer) {
   const auto own = trustedConfigMap(installer);
   if (!own) return own.error();
+  if (const Json& charted = at(*own, "data", kAdoptedFile); charted.is_string()) {
+    return StoredConfig{keyOf(*own).text(), keyOf(*own).ns, std::string(asText(charted))};
+  }
   if (!own->is_null()) {
     return StoredConfig{std::string(asText(at(*own, "metadata", "annotations", kAdoptedFrom))),
                         keyOf(*own).ns, std::string(asText(at(*own, "data", kConfigFile)))};

@@ -68,7 +68,8 @@ std::string listOf(const std::vector<std::string>& names);
 void checkInstallation(Visit& visit, const std::optional<install::Options>& proposed);
 // Runs the controllers without their writes, to see which running jobs they would stop.
 void rehearse(Visit& visit, const api::Config& config);
-// What is in use and is not supported. `plane` has read the cluster.
+// What is in use and is not supported. The first reads the cluster; `plane` has read it.
+void checkSupport(Visit& visit, const api::Config& config);
 void checkSupport(Visit& visit, const api::Config& config, const controllers::ControlPlane& plane);
 // Prometheus, the exporter and its labels.
 void checkSeries(Visit& visit);

@@ -8,6 +8,7 @@
 #include "cli/doctor/checks.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "net/log.h"
 
 namespace muster::cli {
 namespace doctor {
@@ -70,6 +71,7 @@ Outcome doctorCommand(const DoctorArguments& arguments) {
   if (!arguments.configFile.empty()) proposed = {.config = file->config, .configText = file->text};
   auto access = kube::loadClusterAccess(arguments.access);
   if (!access) return badInput(access.error());
+  log::setLevel(log::Level::Off);
   kube::Session session(*std::move(access));
   doctor::Visit visit{arguments, session};
   if (doctor::checkApiServer(visit)) {

@@ -116,7 +116,7 @@ void checkInstallation(Visit& visit, const std::optional<install::Options>& prop
     if (!visit.config || visit.config->settings.metricsApi.standalone) return;
     if (!kueue || checkForKueue(visit, *kueue, *configMap)) checkKinds(visit);
     checkWebhooks(visit);
-    if (!proposed) return;
+    if (!proposed) return checkSupport(visit, *visit.config);
   }
   const auto options = install::withAdoptedConfig(installer, proposed.value_or(install::Options()));
   if (!options) return visit.broken("Configuration", options.error().message, "");

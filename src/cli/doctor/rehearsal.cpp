@@ -8,7 +8,6 @@
 #include "cli/onlooker.h"
 #include "controllers/cluster.h"
 #include "lifecycle/state.h"
-#include "net/log.h"
 
 namespace muster::cli::doctor {
 namespace {
@@ -74,7 +73,6 @@ class StopFinder {
 }  // namespace
 
 void rehearse(Visit& visit, const api::Config& config) {
-  log::setLevel(log::Level::Off);
   Onlooker onlooker(visit.session.access(), config);
   StopFinder finder(onlooker.plane.cluster());
   onlooker.server.onWrite = [&](const kube::Request& write) { finder.note(write); };

@@ -6,6 +6,7 @@
 #include "api/review.h"
 #include "api/well_known.h"
 #include "cli/doctor/checks.h"
+#include "cli/onlooker.h"
 #include "controllers/cluster.h"
 #include "engine/engine.h"
 #include "install/objects.h"
@@ -72,6 +73,13 @@ void findInJobs(const controllers::Cluster& cluster, const api::Config& config, 
 }
 
 }  // namespace
+
+void checkSupport(Visit& visit, const api::Config& config) {
+  Onlooker onlooker(visit.session.access(), config);
+  if (const auto read = onlooker.mirror(); !read)
+    return visit.skip("Support", read.error().message);
+  checkSupport(visit, config, onlooker.plane);
+}
 
 void checkSupport(Visit& visit, const api::Config& config, const controllers::ControlPlane& plane) {
   Groups found;
