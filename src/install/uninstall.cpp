@@ -5,6 +5,7 @@
 
 #include "api/kinds.h"
 #include "api/meta.h"
+#include "api/provisioning.h"
 #include "api/shared_kinds.h"
 #include "api/well_known.h"
 #include "install/adopted_config.h"
@@ -41,9 +42,9 @@ class Uninstall {
     for (const auto step :
          {&Uninstall::refuseWhileJobsWait, &Uninstall::migrateStorage, &Uninstall::takeLease,
           &Uninstall::stopConversion, &Uninstall::freeDefinitions, &Uninstall::removeAll,
-          &Uninstall::awaitWebhooksGone, &Uninstall::shareReclaimablePods, &Uninstall::releaseJobs,
-          &Uninstall::liftFinalizers, &Uninstall::purge, &Uninstall::purgeSharedKinds,
-          &Uninstall::removeRecords}) {
+          &Uninstall::awaitWebhooksGone, &Uninstall::removePlaceholders,
+          &Uninstall::shareReclaimablePods, &Uninstall::releaseJobs, &Uninstall::liftFinalizers,
+          &Uninstall::purge, &Uninstall::purgeSharedKinds, &Uninstall::removeRecords}) {
       if (auto done = (this->*step)(); !done) return done;
     }
     return {};
@@ -165,6 +166,19 @@ class Uninstall {
   // API servers learn of the deletion by a watch, and nothing shows when they all have.
   Result<> awaitWebhooksGone() {
     if (installed_) std::this_thread::sleep_for(std::chrono::seconds(1));
+    return {};
+  }
+
+  // They would keep their nodes for as long as their request exists, and nothing ends that now.
+  Result<> removePlaceholders() {
+    const auto pods = installer_.list(api::kPods, api::provisioning::kPlaceholderLabel);
+    if (!pods) return pods.error();
+    for (const Json& pod : *pods) {
+      const api::ObjectMeta metadata = api::readMetadata(pod);
+      const api::OwnerReference* owner = metadata.controller();
+      if (owner == nullptr || owner->kind != api::kProvisioningRequests.kind) continue;
+      if (auto removed = installer_.remove(api::kPods, metadata.key); !removed) return removed;
+    }
     return {};
   }
 

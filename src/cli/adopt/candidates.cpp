@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/provisioning.h"
 #include "api/well_known.h"
 #include "cli/adopt/plan.h"
 #include "controllers/cluster.h"
@@ -68,6 +69,7 @@ class Finder {
           owner != nullptr && (owner->kind == "DaemonSet" || owner->kind == "Node");
       if (ofItsNode || !jobs::gated::readMember(stored).active() || !isWanted(pod) ||
           meta.labels.contains(jobs::gated::kManaged) ||
+          meta.labels.contains(api::provisioning::kPlaceholderLabel) ||
           meta.annotations.contains(api::annotations::kWorkload)) {
         continue;
       }
