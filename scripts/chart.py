@@ -42,7 +42,7 @@ settings:
   kind: Settings
   prometheus: {url: "http://prometheus", secretName: zzprometheus}
   metricsApi: {enabled: true, rulesFile: rules.yaml}
-  autoscaler: {mode: Full, otherAutoscalerLease: zzotherlease}
+  autoscaler: {mode: Full, otherAutoscalerLease: zzotherlease, placeholders: {enabled: true}}
   jobKinds:
   - {group: zzgroup.example, version: zzversion, kind: Zzkind, plural: zzplural,
      suspend: spec.suspend, podSets: [{name: main, template: spec.template}]}
@@ -121,6 +121,10 @@ def metrics_group(name: str) -> Feature:
     return Feature(test, {"settings.metricsApi.groups": others})
 
 
+def unless_mode(mode: str) -> Feature:
+    return Feature(f'ne $.settings.autoscaler.mode "{mode}"', {"settings.autoscaler.mode": mode})
+
+
 def present(path: str, off: Any) -> Feature:
     """A feature that is on while the field has a value other than false or empty."""
     document, *names = path.split(".")
@@ -150,11 +154,11 @@ FEATURES = {
     "autoscaler": Feature(
         'ne $.settings.autoscaler.mode "Disabled"', {"settings.autoscaler": {"mode": "Disabled"}}
     ),
-    "scalesDown": Feature(
-        'ne $.settings.autoscaler.mode "Beside"', {"settings.autoscaler.mode": "Beside"}
-    ),
+    "scalesMachines": unless_mode("NodesOnly"),
+    "scalesDown": unless_mode("Beside"),
+    "placeholders": present("settings.autoscaler.placeholders.enabled", False),
     "localClusterApi": Feature(
-        "not (and $autoscaler $.settings.autoscaler.clusterApi.kubeconfig)",
+        "not (and $autoscaler $scalesMachines $.settings.autoscaler.clusterApi.kubeconfig)",
         {"settings.autoscaler.clusterApi": {"kubeconfig": "/zzkubeconfig", "clusterName": "a"}},
     ),
     "prometheusSecret": present("settings.prometheus.secretName", ""),
