@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/json_buffer.h"
+#include "kube/pace.h"
 #include "kube/status.h"
 #include "kube/write_queue.h"
 
@@ -56,8 +57,10 @@ Outcome toOutcome(const Reply& reply) {
 class Writer::Impl {
  public:
   Impl(net::Scheduler& scheduler, ApiServer& server, WriterLimits limits)
-      : scheduler_(scheduler), server_(server), limits_(limits) {
-    limits_.concurrency = std::max(limits_.concurrency, 1);
+      : scheduler_(scheduler),
+        server_(server),
+        limits_(limits),
+        pace_(std::max(limits.concurrency, 1)) {
     limits_.burst = std::max(limits_.burst, 1);
   }
 
@@ -114,7 +117,11 @@ class Writer::Impl {
   }
 
   bool idle() const { return objects_.empty(); }
-  const WriterStats& stats() const { return stats_; }
+  WriterStats stats() const {
+    WriterStats stats = stats_;
+    stats.allowedInFlight = pace_.limit();
+    return stats;
+  }
 
  private:
   struct Flight {
@@ -159,7 +166,7 @@ class Writer::Impl {
   bool maySend() const { return !draining_ && scheduler_.monotonic() < deadline_; }
 
   // Slow events must leave room for a decision.
-  bool roomForEvents() const { return eventsInFlight_ < std::max(limits_.concurrency / 4, 1); }
+  bool roomForEvents() const { return eventsInFlight_ < std::max(pace_.limit() / 4, 1); }
 
   // Zero if a request may leave now, which is then counted.
   Duration takeToken() {
@@ -173,7 +180,7 @@ class Writer::Impl {
   }
 
   void pump() {
-    while (maySend() && std::cmp_less(stats_.inFlight, limits_.concurrency) &&
+    while (maySend() && std::cmp_less(stats_.inFlight, pace_.limit()) &&
            ready_.hasNext(roomForEvents())) {
       if (const Duration wait = takeToken(); wait > Duration()) return wake(wait);
       launch(ready_.takeNext(roomForEvents()));
@@ -201,7 +208,10 @@ class Writer::Impl {
     flight.throttled.reset();
     flight.write.request.sendBy = deadline_;
     flight.pending = server_.send(flight.write.request,
-                                  [this, slot](Reply reply) { onReply(slot, std::move(reply)); });
+                                  [this, slot, sent = scheduler_.monotonic()](Reply reply) {
+                                    pace_.note(reply, sent, scheduler_.monotonic());
+                                    onReply(slot, std::move(reply));
+                                  });
   }
 
   void onReply(Slot slot, Reply reply) {
@@ -243,6 +253,7 @@ class Writer::Impl {
   net::Scheduler& scheduler_;
   ApiServer& server_;
   WriterLimits limits_;
+  Pace pace_;
   WriterStats stats_;
 
   std::map<std::string, Object> objects_;

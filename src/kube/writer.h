@@ -45,6 +45,7 @@ struct Write {
 };
 
 struct WriterLimits {
+  // The most; a slow server gets fewer.
   int concurrency = 16;
   // Zero sets no limit.
   double qps = 0;
@@ -69,6 +70,8 @@ struct WriterStats {
   std::uint64_t replaced = 0;
   std::uint64_t droppedEvents = 0;
   std::size_t inFlight = 0;
+  // How many may be in flight at the present pace.
+  int allowedInFlight = 0;
 };
 
 // The one way to change the cluster. It has one request in flight per object, and serves urgent

@@ -165,6 +165,33 @@ TEST(Writer, AWriteThatIsNotRepeatableWaitsOutRetryAfterAndEndsRefused) {
   EXPECT_THAT(rig.server.calls, SizeIs(1));
 }
 
+TEST(Writer, ASlowServerGetsFewerWritesAtOnceUntilItIsQuickAgain) {
+  WriterRig rig({.concurrency = 16});
+  for (int object = 0; object < 200; ++object) rig.submit(std::to_string(object));
+  const auto inFlightAfterARoundOf = [&](Duration wait) {
+    rig.clock.advance();
+    rig.clock.advance(wait);
+    for (auto left = rig.server.open().size(); left > 0; --left) rig.server.next().reply(200);
+    rig.clock.advance(1ms);
+    return rig.server.open().size();
+  };
+  EXPECT_EQ(inFlightAfterARoundOf(1s), 16);
+  EXPECT_EQ(inFlightAfterARoundOf(3s), 8);
+  EXPECT_EQ(inFlightAfterARoundOf(1s), 9);
+  EXPECT_EQ(inFlightAfterARoundOf(3s), 4);
+  EXPECT_EQ(inFlightAfterARoundOf(1s), 5);
+  EXPECT_EQ(inFlightAfterARoundOf(3s), 4);
+  EXPECT_EQ(rig.writer.stats().allowedInFlight, 4);
+}
+
+TEST(Writer, AServerThatShedsLoadHalvesThePaceOnceForAllThatHadLeft) {
+  WriterRig rig({.concurrency = 16});
+  for (const char* body : {"a", "b", "c"}) rig.submit(body);
+  rig.clock.advance();
+  for (const int code : {429, 503, 504}) rig.server.next().reply(code);
+  EXPECT_EQ(rig.writer.stats().allowedInFlight, 8);
+}
+
 TEST(Writer, NothingLeavesAtItsDeadlineEvenAfterAFreeze) {
   WriterRig rig({.concurrency = 2});
   const Instant deadline = rig.clock.monotonic() + 10s;

@@ -29,6 +29,8 @@ void addWriterGauges(const kube::WriterStats& writer, Gauges& gauges) {
                {{"class", kClasses[rank]}}, counts.queued);
   }
   gauges.set("muster_writes_in_flight", "Writes that wait for an answer.", {}, writer.inFlight);
+  gauges.set("muster_writes_allowed_in_flight", "Falls while the API server is slow or sheds load.",
+             {}, writer.allowedInFlight);
   gauges.set("muster_write_conflicts_total", "Writes refused with 409.", {}, writer.conflicts);
   gauges.set("muster_writes_throttled_total", "Writes answered with 429.", {}, writer.throttled);
   gauges.set("muster_writes_replaced_total", "Queued writes that a newer intent replaced.", {},
