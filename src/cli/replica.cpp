@@ -35,11 +35,13 @@ class Replica {
         metricsThread_(access, config.settings, std::move(metrics)),
         serving_(access, loop_) {
     metricsThread_.addRoutes(router_, serving_.reports(), plane_);
-    endpoints::addMetrics(router_, serving_.reports(), metrics_,
-                          [this] { return metricsThread_.exposition(); });
+    endpoints::addMetrics(router_, serving_.reports(), metrics_, [this] {
+      return metricsThread_.exposition() + webhookTimes_.exposition();
+    });
     liveness_.addTo(router_);
     if (!queues()) return;
-    endpoints::addWebhooks(router_, config, plane_.defaultQueueNamespaces(), plane_.lineage());
+    endpoints::addWebhooks(router_, webhookTimes_, config, plane_.defaultQueueNamespaces(),
+                           plane_.lineage());
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
     plane_.setObserver(metrics_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
@@ -140,6 +142,7 @@ class Replica {
   install::CertificateKeeper certificates_;
   install::WebhookKeeper webhooks_;
   MetricsThread metricsThread_;
+  endpoints::WebhookTimes webhookTimes_;
   endpoints::Router router_;
   endpoints::Liveness liveness_{loop_};
   bool stopping_ = false;

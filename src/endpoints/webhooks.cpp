@@ -23,14 +23,14 @@ net::RequestHandler takingJson(std::function<net::ServerResponse(Json)> answer) 
 
 }  // namespace
 
-void addWebhooks(Router& router, api::Config config,
+void addWebhooks(Router& router, WebhookTimes& times, api::Config config,
                  const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
                  const controllers::Lineage& lineage) {
-  router.add(api::kConversionPath, takingJson(answerConversionReview));
-  router.add(api::kAdmissionPath,
-             takingJson([config = std::move(config), &defaultQueues, &lineage](const Json& review) {
-               return answerAdmissionReview(review, config, defaultQueues.get().get(), lineage);
-             }));
+  router.add(api::kConversionPath, times.timed("conversion", takingJson(answerConversionReview)));
+  auto admit = [config = std::move(config), &defaultQueues, &lineage](const Json& review) {
+    return answerAdmissionReview(review, config, defaultQueues.get().get(), lineage);
+  };
+  router.add(api::kAdmissionPath, times.timed("admission", takingJson(std::move(admit))));
 }
 
 }  // namespace muster::endpoints

@@ -4,12 +4,13 @@
 #include "controllers/lineage.h"
 #include "controllers/published.h"
 #include "endpoints/router.h"
+#include "endpoints/webhook_times.h"
 
 namespace muster::endpoints {
 
 // Adds conversion and admission. Conversion needs no cache, and must be served before the first
-// list. `defaultQueues` and `lineage` must outlive the router.
-void addWebhooks(Router& router, api::Config config,
+// list. `times`, `defaultQueues` and `lineage` must outlive the router.
+void addWebhooks(Router& router, WebhookTimes& times, api::Config config,
                  const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
                  const controllers::Lineage& lineage);
 

@@ -15,7 +15,7 @@ using test::yaml;
 
 class Webhooks : public testing::Test {
  protected:
-  Webhooks() { addWebhooks(router, api::defaultConfig(), defaultQueues, lineage); }
+  Webhooks() { addWebhooks(router, times, api::defaultConfig(), defaultQueues, lineage); }
 
   net::ServerResponse call(const char* path, std::string body = "", const char* method = "POST") {
     net::ServerResponse response{.status = 0};
@@ -50,8 +50,17 @@ class Webhooks : public testing::Test {
 
   controllers::Published<controllers::DefaultQueueNamespaces> defaultQueues;
   controllers::Lineage lineage{api::defaultConfig()};
+  WebhookTimes times;
   Router router;
 };
+
+TEST_F(Webhooks, EachAnswerIsTimedUnderItsWebhook) {
+  call(api::kConversionPath, "{}");
+  call(api::kConversionPath, "not JSON");
+  EXPECT_THAT(times.exposition(),
+              testing::AllOf(testing::HasSubstr("_seconds_count{webhook=\"conversion\"} 2\n"),
+                             testing::HasSubstr("_seconds_count{webhook=\"admission\"} 0\n")));
+}
 
 TEST_F(Webhooks, RouteByWholeSegmentsAndTheLongestPath) {
   for (const char* path : {"/apis/a", "/apis/a/v1"}) {
