@@ -74,7 +74,7 @@ void checkGroupRequest(const PodSet& podSet, std::span<const PodSet> all, Topolo
 
 }  // namespace
 
-bool asksForPlacement(const std::optional<TopologyRequest>& request) {
+bool asksForPlacement(const Boxed<TopologyRequest>& request) {
   return request &&
          (request->required || request->preferred || request->unconstrained.value_or(false) ||
           request->podSetSliceRequiredTopology ||

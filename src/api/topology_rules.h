@@ -10,7 +10,7 @@
 namespace muster::api {
 
 // Kueue also stores a request that names only index labels, which asks for no placement.
-bool asksForPlacement(const std::optional<TopologyRequest>& request);
+bool asksForPlacement(const Boxed<TopologyRequest>& request);
 // Widest first, from whichever of the two forms the request uses.
 std::vector<SliceConstraint> slicesOf(const TopologyRequest& request);
 

@@ -8,6 +8,7 @@
 #include "api/meta.h"
 #include "api/pod_template.h"
 #include "api/topology.h"
+#include "base/boxed.h"
 #include "base/quantity.h"
 
 // Members are named as in v1beta2. Their meanings are in tables/, as `kubectl explain` shows them.
@@ -18,7 +19,7 @@ struct PodSet {
   PodTemplate podTemplate;
   std::int32_t count = 1;
   std::optional<std::int32_t> minCount;
-  std::optional<TopologyRequest> topologyRequest;
+  Boxed<TopologyRequest> topologyRequest;
 
   bool operator==(const PodSet&) const = default;
 };

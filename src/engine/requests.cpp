@@ -74,7 +74,7 @@ std::shared_ptr<const Siting> sitingOf(const api::Workload& workload, const api:
   Siting siting{
       .pod = fit::topology::podOf(podSet.podTemplate, workload.metadata.key.ns,
                                   {context.limitRanges, context.runtimeClass}),
-      .request = podSet.topologyRequest.value_or(api::TopologyRequest{}),
+      .request = podSet.topologyRequest.valueOr(api::TopologyRequest{}),
       .elastic = lookup(workload.metadata.annotations, api::annotations::kElasticJob) == "true"};
   siting.request.podIndexLabel = siting.request.subGroupIndexLabel = std::nullopt;
   siting.request.subGroupCount.reset();

@@ -132,6 +132,7 @@ class BatchJob final : public Adapter {
     main.count = std::min(parallelism, completions);
     main.podTemplate = api::readPodTemplate(at(spec, "template"), job.problem);
     for (const char* name : kIdentityLabels) main.podTemplate.labels.erase(name);
+    main.podTemplate.labels.shrink_to_fit();
     main.topologyRequest = topologyRequestOf(main.podTemplate, {kCompletionIndex});
     const auto minimum = parseCount(lookup(annotations, api::annotations::kJobMinParallelism));
     if (minimum && *minimum > 0 && *minimum < main.count) main.minCount = minimum;

@@ -106,7 +106,7 @@ std::vector<std::string> topologyRefusals(const std::vector<api::PodSet>& podSet
 }
 
 std::optional<std::int64_t> rankOf(const StringMap& numbers, const api::PodSet& podSet) {
-  const api::TopologyRequest request = podSet.topologyRequest.value_or(api::TopologyRequest{});
+  const api::TopologyRequest request = podSet.topologyRequest.valueOr(api::TopologyRequest{});
   const std::string label = request.podIndexLabel.value_or(kCompletionIndex);
   const std::optional<std::int64_t> index = parseCount(lookup(numbers, label));
   if (!index) return std::nullopt;

@@ -25,16 +25,17 @@ void Store::forEachIn(std::string_view ns, const Visit& visit) const {
 
 void Store::forEachUnder(IndexId index, std::string_view term, const Visit& visit) const {
   const auto& members = indexes_.at(static_cast<std::size_t>(index)).members;
-  const auto found = members.find(term);
-  if (found == members.end()) return;
-  for (const auto& [key, object] : found->second) visit(object);
+  for (auto next = members.lower_bound({std::string(term), Key{}});
+       next != members.end() && next->first.first == term; ++next) {
+    visit(next->second);
+  }
 }
 
 IndexId Store::addIndex(Terms terms) {
   Index& index = indexes_.emplace_back(Index{std::move(terms)});
   for (const auto& [key, entry] : entries_) {
     for (const std::string& term : index.terms(entry.object.get())) {
-      index.members[term][key] = entry.object;
+      index.members[{term, key}] = entry.object;
     }
   }
   return IndexId{indexes_.size() - 1};
@@ -164,13 +165,10 @@ void Store::reindex(const Key& key, const Object& before, const Object& after) {
   const std::vector<std::string> none;
   for (Index& index : indexes_) {
     for (const std::string& term : before ? index.terms(before.get()) : none) {
-      const auto found = index.members.find(term);
-      if (found == index.members.end()) continue;
-      found->second.erase(key);
-      if (found->second.empty()) index.members.erase(found);
+      index.members.erase({term, key});
     }
     for (const std::string& term : after ? index.terms(after.get()) : none) {
-      index.members[term][key] = after;
+      index.members[{term, key}] = after;
     }
   }
 }

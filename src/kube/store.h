@@ -53,7 +53,7 @@ class Store final : private Reflector::Sink {
   };
   struct Index {
     Terms terms;
-    std::map<std::string, std::map<Key, Object>, std::less<>> members;
+    std::map<std::pair<std::string, Key>, Object> members;
   };
 
   void beginList() override;

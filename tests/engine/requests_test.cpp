@@ -129,7 +129,7 @@ TEST(Requests, ClaimsAndContradictoryPlacementAreInadmissibleAndAnIndexLabelIsNo
   const api::Config config = api::defaultConfig();
   EXPECT_TRUE(demandOf(workloadOf({.claimTemplates = {"gpu"}}), {config}).unsupported);
   api::Workload workload = workloadOf({});
-  workload.spec.podSets[0].topologyRequest = {.podIndexLabel = "index"};
+  workload.spec.podSets[0].topologyRequest = api::TopologyRequest{.podIndexLabel = "index"};
   EXPECT_EQ(demandOf(workload, {config}).podSets[0].siting, nullptr);
   workload.spec.podSets[0].topologyRequest->required = "rack";
   EXPECT_NE(demandOf(workload, {config}).podSets[0].siting, nullptr);

@@ -6,6 +6,7 @@
 
 #include "api/schema/leaves.h"
 #include "api/schema/type.h"
+#include "base/boxed.h"
 
 // The rows of a table.
 namespace muster::api::schema {
@@ -16,10 +17,9 @@ struct Holding {
   static constexpr Holder kHolder{};
 };
 
-template <class T>
-struct Holding<std::optional<T>> {
+template <class T, class Member>
+struct HoldingAtMostOne {
   using Element = T;
-  using Member = std::optional<T>;
   static constexpr Holder kHolder{
       Holder::Form::Optional,
       [](void* member) -> void* { return &static_cast<Member*>(member)->emplace(); },
@@ -29,6 +29,12 @@ struct Holding<std::optional<T>> {
         return &**static_cast<const Member*>(member);
       }};
 };
+
+template <class T>
+struct Holding<std::optional<T>> : HoldingAtMostOne<T, std::optional<T>> {};
+
+template <class T>
+struct Holding<Boxed<T>> : HoldingAtMostOne<T, Boxed<T>> {};
 
 template <class T>
 struct Holding<std::vector<T>> {
