@@ -34,8 +34,8 @@ class PlaceholderRequest {
   PlaceholderRequest(Round& round, const OpenRequest& request)
       : round_(round), request_(request), object_(*request.object), draft_(round, request) {}
 
-  Gathering count(const placeholders::Pods& related, const std::set<std::string_view>& readyNodes) {
-    Gathering gang = placeholders::countGathering(object_, request_.booking, related, readyNodes);
+  Gathering count(const placeholders::Pods& related, const placeholders::Grounds& grounds) {
+    Gathering gang = placeholders::countGathering(object_, request_.booking, related, grounds);
     gang.provisioned = isProvisioned(object_);
     gang.makesWay = !gang.provisioned && round_.reached(draft_.waitedFor(0.5));
     gang.refused = round_.snapshot.refusedPlaceholders.contains(object_.metadata.uid);
@@ -55,7 +55,7 @@ class PlaceholderRequest {
                                        : progress(gang, turn));
     carryOut(round_, request_, {draft_.take(), standing});
 
-    for (const api::ClusterPod* pod : gang.ended) {
+    for (const api::ClusterPod* pod : gang.spent) {
       const Time born = pod->metadata.creationTimestamp;
       if (round_.reached(born + kShortestPlaceholderLife)) deletePlaceholder(round_, *pod);
     }
@@ -159,16 +159,13 @@ void servePlaceholders(Round& round, const std::vector<OpenRequest>& open) {
   const std::vector<placeholders::Pods> related = sortOutPods(round, sound);
   if (sound.empty()) return;
 
-  std::set<std::string_view> readyNodes;
-  for (const auto& node : round.snapshot.inventory.nodes) {
-    if (node->ready) readyNodes.insert(node->metadata.key.name);
-  }
+  const placeholders::Grounds grounds(round.snapshot.inventory);
   std::vector<PlaceholderRequest> requests;
   std::vector<Gathering> gangs;
   requests.reserve(sound.size());
   gangs.reserve(sound.size());
   for (std::size_t i = 0; i < sound.size(); ++i) {
-    gangs.push_back(requests.emplace_back(round, *sound[i]).count(related[i], readyNodes));
+    gangs.push_back(requests.emplace_back(round, *sound[i]).count(related[i], grounds));
   }
   const std::vector<Turn> turns = placeholders::takeTurns(round.snapshot.inventory, gangs);
   for (std::size_t i = 0; i < sound.size(); ++i) requests[i].serve(gangs[i], turns[i]);

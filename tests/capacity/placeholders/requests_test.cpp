@@ -98,6 +98,25 @@ TEST(Placeholders, ThatHaveEndedAreReplacedAfterAPause) {
   EXPECT_THAT(bed.placeholders("train"), ElementsAre(name));
 }
 
+TEST(Placeholders, WhereTheJobsPodCouldNotFollowCountForNothingAndAreMadeAgain) {
+  for (const char* fault :
+       {R"({"spec": {"unschedulable": true}})",
+        R"({"spec": {"taints": [{"key": "karpenter.sh/disrupted", "effect": "NoSchedule"}]}})",
+        R"({"status": {"allocatable": {"nvidia.com/gpu": "0"}}})"}) {
+    SCOPED_TRACE(fault);
+    PlaceholderBed bed;
+    bed.ask("train", 2);
+    bed.give("train", 1);
+    bed.patch("Node", "n0", json(fault));
+    bed.give("train", 1);
+    bed.run(10s);
+    EXPECT_THAT(bed.condition("train"), StartsWith("False NodesAreStarting: 1 of 2"));
+    bed.give("train", 1);
+    bed.run();
+    EXPECT_THAT(bed.condition("train"), StartsWith("True"));
+  }
+}
+
 TEST(Placeholders, GoOneForEachPodThatComes) {
   PlaceholderBed bed = allRunning(3);
   for (int pods = 1; pods <= 3; ++pods) {
