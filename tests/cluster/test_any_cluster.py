@@ -1,5 +1,6 @@
 """Gangs start whole where muster buys no machines: beside stand-ins, or on fixed nodes."""
 
+import json
 import signal
 
 import pytest
@@ -8,6 +9,7 @@ from harness import machines as m
 from harness.audit import audit, by_name
 from harness.cluster import condition, is_true, state
 from harness.manifests import GPU, container, flavor, group, local_queue, manifest, node, queues
+from harness.sandbox import muster
 from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
 
@@ -137,6 +139,8 @@ def test_ten_on_eight_take_over_from_placeholders(cluster):
     train = by_name(report)["train"]
     assert (train["state"], train["held"], train["running"]) == ("Provisioning", {GPU: 10}, {})
     assert report["unqueuedPods"] == []
+    access = ("--kubeconfig", cluster.sandbox.kubeconfig, "-n", cluster.namespace)
+    assert json.loads(muster("adopt", *access, "-ojson").stdout)["items"] == []
     value = Scraper(cluster).value
     assert value("muster_autoscaler_placeholders", state="running") == 8
     assert value("muster_autoscaler_requests", state="waiting", **{"class": PLACEHOLDER}) == 1
@@ -145,6 +149,18 @@ def test_ten_on_eight_take_over_from_placeholders(cluster):
     expect_all_ten(cluster)
     done = {"kind": "ProvisioningRequest", "reason": "CapacityIsProvisioned"}
     assert value("muster_autoscaler_events_total", **done) >= 1
+
+
+def test_a_placeholder_on_a_node_that_is_then_cordoned_starts_no_job(cluster):
+    cluster.apply(node("a", gpus=1), checked_queues(PLACEHOLDER, {}), m.gang("train", 2))
+    await_said(cluster, "train", "1 of 2 placeholder pods running")
+    cluster.kubectl("cordon", "a")
+    await_said(cluster, "train", "0 of 2 placeholder pods running")
+    cluster.apply(node("b", gpus=1))
+    await_said(cluster, "train", "1 of 2 placeholder pods running")
+    assert cluster.pods("train") == []
+    cluster.apply(node("c", gpus=1))
+    eventually(lambda: phases(cluster, "train"), ["Running"] * 2)
 
 
 def test_ten_on_eight_wait_for_fixed_nodes_to_heal(cluster):
@@ -283,3 +299,11 @@ def test_a_bad_option_makes_the_check_inactive_and_starts_nothing(cluster):
     consistently(cluster.started, set(), seconds=1)
     cluster.apply(m.provisioning_check(annotations={WAIT: "true"}))
     cluster.await_running("train")
+
+
+def test_an_uninstall_leaves_no_placeholder_to_keep_nodes(cluster):
+    cluster.apply(node("a", gpus=1), checked_queues(PLACEHOLDER, {}), m.gang("train", 2))
+    await_said(cluster, "train", "1 of 2 placeholder pods running")
+    muster("uninstall", "--handover", "--kubeconfig", cluster.sandbox.kubeconfig)
+    assert placeholders(cluster) == []
+    assert len(cluster.list("provreqs")) == 1
