@@ -1,6 +1,7 @@
 """A plain client of the API server, light enough to leave the cores to what is measured."""
 
 import base64
+import copy
 import json
 import re
 import ssl
@@ -44,18 +45,24 @@ class Api:
         self._tls.load_cert_chain(identity)
         self._address = cluster["server"].removeprefix("https://")
         self._local = threading.local()
+        self._headers: dict[str, str] = {}
+
+    def acting_as(self, user: str) -> "Api":
+        other = copy.copy(self)
+        other._headers = {"Impersonate-User": user}
+        return other
 
     def _connect(self) -> HTTPSConnection:
-        return HTTPSConnection(self._address, context=self._tls, timeout=300)
+        return HTTPSConnection(self._address, context=self._tls, timeout=1200)
 
-    def _call(self, method: str, path: str, body: Json | None = None) -> bytes:
+    def _call(self, method: str, path: str, body: Json | None = None, media: str = "json") -> bytes:
         # The server closes a connection that has been idle for 90 s.
         if time.monotonic() >= getattr(self._local, "fresh_until", 0):
             self._local.connection = self._connect()
         self._local.fresh_until = time.monotonic() + 60
         data = None if body is None else json.dumps(body).encode()
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        self._local.connection.request(method, path, data, {"Content-Type": media})
+        headers = self._headers | {"Content-Type": f"application/{media}"}
+        self._local.connection.request(method, path, data, headers)
         response: HTTPResponse = self._local.connection.getresponse()
         reply = response.read()
         if response.status >= 300:
@@ -65,11 +72,25 @@ class Api:
     def get(self, path: str) -> Json:
         return dict(json.loads(self._call("GET", path)))
 
+    def version(self, path: str) -> str:
+        """Of a collection, to watch from."""
+        return str(self.get(f"{path}?limit=1")["metadata"]["resourceVersion"])
+
+    def items(self, path: str) -> Iterator[Json]:
+        page = self.get(f"{path}?limit=500")
+        yield from page["items"]
+        while token := page["metadata"].get("continue"):
+            page = self.get(f"{path}?limit=500&continue={token}")
+            yield from page["items"]
+
     def create(self, path: str, item: Json) -> Json:
         return dict(json.loads(self._call("POST", path, item)))
 
     def patch(self, path: str, change: Json) -> Json:
-        return dict(json.loads(self._call("PATCH", path, change)))
+        return dict(json.loads(self._call("PATCH", path, change, "merge-patch+json")))
+
+    def apply(self, path: str, manager: str, item: Json) -> None:
+        self._call("PATCH", f"{path}?fieldManager={manager}&force=true", item, "apply-patch+yaml")
 
     def delete(self, path: str) -> None:
         self._call("DELETE", path)

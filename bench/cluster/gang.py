@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.cluster.api import Api, BenchError, Json
 from bench.cluster.bed import Bed, fresh_bed, progress, retry
-from bench.cluster.burst import JOBS, KUEUE, create_queue
+from bench.cluster.load import JOBS, KUEUE, create_queue
 from bench.cluster.report import Figures
 
 GPU = "nvidia.com/gpu"

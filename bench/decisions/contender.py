@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bench.cluster.api import Api, BenchError, Json
 from bench.cluster.bed import retry
-from bench.cluster.burst import KUEUE, create_queue
+from bench.cluster.load import KUEUE, create_queue
 from bench.decisions.scenario import manifest
 
 WORKLOADS = f"{KUEUE}/namespaces/default/workloads"

@@ -15,8 +15,9 @@ from pathlib import Path
 from bench.audit.population import GPU, uid_of
 from bench.cluster.api import Api, BenchError, Json
 from bench.cluster.bed import CONFIGURATION, Bed, fresh_bed, progress, retry
-from bench.cluster.burst import SUBMITTERS, await_quiet, create_queue
 from bench.cluster.command import program_under_test
+from bench.cluster.load import SUBMITTERS, create_queue
+from bench.cluster.meter import await_quiet
 from bench.cluster.report import Figures, table
 from bench.cluster.storage import store_all
 

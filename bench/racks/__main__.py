@@ -12,7 +12,8 @@ from pathlib import Path
 
 from bench.cluster.api import Api, BenchError, Json
 from bench.cluster.bed import CONFIGURATION, Bed, fresh_bed, progress, retry
-from bench.cluster.burst import JOBS, KUEUE, SUBMITTERS, await_quiet, await_started, submit
+from bench.cluster.load import JOBS, KUEUE, SUBMITTERS, await_started, submit
+from bench.cluster.meter import await_quiet
 from bench.cluster.report import Figures, table
 
 GPU = "nvidia.com/gpu"
