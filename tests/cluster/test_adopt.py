@@ -16,14 +16,14 @@ from harness.manifests import (
     priority_class,
     queues,
 )
-from harness.switching import command, running_pods
+from harness.switching import HOST, command, doctor, on_one_node, placing_queues, running_pods
 from harness.waiting import consistently, eventually
 
 pytestmark = pytest.mark.sandbox(**EVERY_KIND)
 
 
-def adopt(cluster, *flags, code=0):
-    flags = ("-n", cluster.namespace, "--queue=queue", "-ojson", *flags)
+def adopt(cluster, *flags, queue="queue", code=0):
+    flags = ("-n", cluster.namespace, f"--queue={queue}", "-ojson", *flags)
     return {
         each["name"]: each
         for each in json.loads(command(cluster, "adopt", *flags, code=code).stdout)["items"]
@@ -102,6 +102,22 @@ def test_what_does_not_fit_is_left_alone_unless_asked_for(cluster):
     eventually(cluster.usage, {("default", "cpu"): "2"})
     cluster.finish("big")
     eventually(cluster.usage, {})
+
+
+def test_under_a_topology_a_job_keeps_its_node_until_a_preemptor_needs_it(cluster):
+    cpus = int(cluster.get("node", "node-1")["status"]["allocatable"]["cpu"])
+    whole_node = {"cpu": cpus, "pod": {"nodeSelector": {HOST: "node-1"}}}
+    cluster.apply(placing_queues(9 * cpus, preemption={"withinClusterQueue": "LowerPriority"}))
+    cluster.apply(on_one_node("old", queue=None, **whole_node), priority_class("high", 9))
+    pods = eventually(lambda: running_pods(cluster))
+    eventually(lambda: actions(adopt(cluster, "--yes", queue="placed")), {"old": "Adopted"})
+    cluster.apply(on_one_node("late", **whole_node))
+    assert "no room" in cluster.await_waiting("late")
+    assert running_pods(cluster) == pods
+    assert doctor(cluster)["Support"].startswith("OK")
+    cluster.apply(on_one_node("urgent", priority="high", **whole_node))
+    cluster.await_running("urgent")
+    assert state(cluster.workload("old"), "Evicted") == ("True", "Preempted")
 
 
 def test_the_mark_alone_gets_nothing_past_the_queue(cluster):

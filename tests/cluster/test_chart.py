@@ -12,6 +12,7 @@ from harness.cluster import is_true
 from harness.containers import serving_deployment
 from harness.helm import CHART, HELM, helm, load_all, template
 from harness.kinds import definition
+from harness.machines import provisioning_check, provisioning_config
 from harness.manifests import flavor, job, local_queue, manifest, queues
 from harness.sandbox import ROOT, configuration, muster, run
 from harness.switching import command, doctor, reached_at, running_pods, system_of
@@ -226,6 +227,7 @@ def test_install_upgrade_and_uninstall(bare):
         system.delete("secret", "kueue-webhook-server-cert")
         eventually(lambda: bare.get(*WEBHOOKS)["webhooks"][0]["clientConfig"]["caBundle"] != old)
         values["config"] = {"integrations": {"frameworks": ["batch/job", "pod"]}}
+        values["settings"] = {"autoscaler": {"mode": "NodesOnly", "placeholders": {"enabled": True}}}
         helm(system, "upgrade", "muster", CHART, values=values)
         assert selectors() == edited
 
@@ -234,22 +236,34 @@ def test_install_upgrade_and_uninstall(bare):
         eventually(lambda: team.apply(lone), None)
         eventually(lambda: len(team.list("workloads")), 3)
         consistently(selectors, edited)
-        assert doctor(bare)["Webhooks"].startswith("OK")
+        links = doctor(bare)
+        assert links["Webhooks"].startswith("OK") and links["Support"].startswith("OK")
         assert "2 jobs wait" in helm(system, "uninstall", "muster", code=1)
         assert running_pods(team) == pods
-        team.delete("pod", "lone")
-        team.delete("job", "waits")
-        eventually(lambda: len(team.list("workloads")), 1)
+
+        team.apply(
+            provisioning_config(provisioning_class="placeholder.muster.dev"),
+            provisioning_check(),
+            queues("gangs", admissionChecksStrategy={"admissionChecks": [{"name": "nodes"}]}),
+            job("gang", queue="gangs", pod={"nodeSelector": {"no": "such"}}),
+        )
+        eventually(lambda: team.list("pods", "-lmuster.dev/placeholder"))
+        assert command(bare, "adopt", "-n", team.namespace).stdout == ""
+        values["uninstall"] = {"waitingJobs": "Release"}
+        helm(system, "upgrade", "muster", CHART, values=values)
         helm(system, "uninstall", "muster")
 
-    assert len(team.list("clusterqueues,localqueues,workloads")) == 4
-    assert running_pods(team) == pods
+    assert len(team.list("clusterqueues,localqueues,workloads")) == 9
+    assert team.started() == {"runs", "waits", "gang"}
+    eventually(lambda: len(running_pods(team) - pods), 2)
+    assert running_pods(team) > pods
+    assert team.list("pods", "-lmuster.dev/placeholder") == []
     shared = (
         "clusterroles,clusterrolebindings,apiservices,flowschemas,mutatingwebhookconfigurations"
     )
-    left = system.kubectl("get", f"{shared},roles,sa,secrets,cm,leases,jobs,services", "-oname")
+    left = system.kubectl("get", f"{shared},priorityclasses,roles,sa,secrets,cm,leases,jobs,services", "-oname")
     assert re.findall(r".*/.*(?:muster|kueue-|visibility|c1f6bfd2).*", left) == []
-    team.delete("job", "runs")
+    team.kubectl("delete", "jobs,pods", "--all", "--wait=false")
     eventually(lambda: team.list("workloads"), [])
     bare.kubectl("delete", "namespace", team.namespace, "--timeout=90s")
 

@@ -6,8 +6,9 @@ import time
 from bench.cluster.peer import free_port
 from harness.cluster import is_true, state
 from harness.containers import serving_deployment
-from harness.helm import CHART, helm
-from harness.kueue import MANAGER, PEER, RealKueue, needs_peer
+from harness.helm import CHART, helm, load_all
+from harness.kueue import MANAGER, PEER, RealKueue, force, needs_peer
+from harness.machines import provisioning_check, provisioning_config
 from harness.manifests import (
     QUEUE_LABEL,
     flavor,
@@ -17,10 +18,12 @@ from harness.manifests import (
     priority_class,
     queues,
 )
-from harness.sandbox import configuration, run
+from harness.sandbox import configuration, muster, run
 from harness.switching import (
     command,
     doctor,
+    on_one_node,
+    placing_queues,
     reached_at,
     running_pods,
     serving_advertised,
@@ -137,6 +140,87 @@ def test_look_shadow_take_over_and_go_back(bare, tmp_path):
         eventually(lambda: bare.workload("half")["status"].get("admission"), None)
         bare.kubectl("annotate", "pod", "later", "sandbox.muster.dev/run-time=0s")
         eventually(lambda: reserved(bare, "pods"), 4)
+
+
+def replace_a_pod(cluster, name):
+    """The new one is gated, and must be let onto the same node."""
+
+    def nodes():
+        running = [each for each in cluster.pods(name) if each["status"]["phase"] == "Running"]
+        return {each["metadata"]["name"]: each["spec"]["nodeName"] for each in running}
+
+    before = nodes()
+    cluster.kubectl("delete", "pod", min(before))
+    eventually(lambda: len(nodes().keys() - before.keys()), 1)
+    assert list(nodes().values()) == list(before.values())
+
+
+def request_of(cluster, name):
+    def find():
+        names = cluster.kubectl("get", "provisioningrequests", "-oname").split()
+        return [each for each in names if f"/job-{name}-" in each]
+
+    return eventually(find)[0]
+
+
+def provision(cluster, request):
+    done = {"type": "Provisioned", "status": "True", "reason": "Done", "message": ""}
+    status = {"conditions": [done | {"lastTransitionTime": "2020-01-01T00:00:00Z"}]}
+    cluster.patch(*request.split("/"), {"status": status}, "--subresource=status")
+
+
+@needs_peer("kueue", "manifests.yaml")
+def test_placements_and_open_requests_for_nodes_pass_both_ways(bare):
+    kueue, port = RealKueue(bare), free_port()
+    manifests = (PEER / "manifests.yaml").read_text()
+    ours = load_all(muster("install", "--dry-run").stdout)
+    force(bare, [each for each in ours if "provisioningrequests." in each["metadata"]["name"]])
+    kueue.install(manifests)
+    checked = {"admissionChecks": [{"name": "nodes"}]}
+
+    with kueue.running():
+        bare.apply(
+            placing_queues(2),
+            flavor(),
+            provisioning_config(provisioning_class="other.example.com"),
+            provisioning_check(),
+            queues(admissionChecksStrategy=checked),
+        )
+        with shadowing(bare) as shadow:
+            bare.apply(on_one_node("theirs", pods=2), job("asked"), job("served"))
+            provision(bare, request_of(bare, "served"))
+            eventually(lambda: len(running_pods(bare)), 3)
+            bare.apply(on_one_node("ours", pods=2))
+            request = request_of(bare, "asked")
+            time.sleep(1)
+            assert "agreed on 3 admissions and 0 victims; 0 differences" in shadow.finish()
+        links = doctor(bare)
+        assert links["Running jobs"].startswith("OK") and "Job" not in links["Support"]
+        kueue.scale(0)
+    pods = running_pods(bare)
+
+    command(bare, "install", f"--advertise=localhost:{port}")
+    with serving_advertised(bare, port):
+        provision(bare, request)
+        bare.await_running("asked")
+        assert running_pods(bare) > pods
+        replace_a_pod(bare, "theirs")
+        bare.finish("theirs")
+        bare.apply(job("later"))
+        request = request_of(bare, "later")
+        eventually(lambda: len(running_pods(bare)), 4)
+        pods = running_pods(bare)
+        command(bare, "uninstall", "--handover")
+
+    kueue.install(manifests)
+    with kueue.running():
+        provision(bare, request)
+        bare.await_running("later")
+        assert running_pods(bare) > pods
+        replace_a_pod(bare, "ours")
+        bare.patch_workload("ours", {"spec": {"active": False}})
+        eventually(lambda: bare.workload("ours")["status"].get("admission"), None)
+        assert "schedulingGates" not in bare.get("job", "ours")["spec"]["template"]["spec"]
 
 
 @needs_peer("kueue", "chart")

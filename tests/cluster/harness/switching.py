@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 from harness.cluster import Cluster
 from harness.containers import background, kubeconfig_of, serving
+from harness.manifests import KUEUE, flavor, group, job, manifest, queues
 from harness.sandbox import MUSTER, ROOT, muster
 from harness.waiting import eventually
+
+HOST = "kubernetes.io/hostname"
 
 
 def system_of(cluster):
@@ -54,6 +57,22 @@ def waiting_order(cluster):
     path = "/apis/visibility.kueue.x-k8s.io/v1beta2/clusterqueues/queue/pendingworkloads"
     found = json.loads(cluster.kubectl("get", "--raw", path))["items"]
     return [each["metadata"]["ownerReferences"][0]["name"] for each in found]
+
+
+def placing_queues(cpu, **spec):
+    """The queues "placed", whose flavor has a topology of single nodes."""
+    return [
+        manifest(KUEUE, "Topology", "hosts", spec={"levels": [{"nodeLabel": HOST}]}),
+        flavor("hosts", topologyName="hosts", nodeLabels={"kubernetes.io/os": "linux"}),
+        *queues("placed", groups=[group(hosts={"cpu": cpu})], **spec),
+    ]
+
+
+def on_one_node(name, queue="placed", **options):
+    item = job(name, queue=queue, **options)
+    marks = item["spec"]["template"]["metadata"]["annotations"]
+    marks["kueue.x-k8s.io/podset-required-topology"] = HOST
+    return item
 
 
 class Shadow:
