@@ -20,8 +20,10 @@
 {{- $gatesPods := or (or (has "pod" $frameworks) (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks)) (dig "ElasticJobsViaWorkloadSlices" true $.config.featureGates) }}
 {{- $ownKinds := dig "jobKinds" false $.settings }}
 {{- $autoscaler := ne $.settings.autoscaler.mode "Disabled" }}
+{{- $scalesMachines := ne $.settings.autoscaler.mode "NodesOnly" }}
 {{- $scalesDown := ne $.settings.autoscaler.mode "Beside" }}
-{{- $localClusterApi := not (and $autoscaler $.settings.autoscaler.clusterApi.kubeconfig) }}
+{{- $placeholders := dig "autoscaler" "placeholders" "enabled" false $.settings }}
+{{- $localClusterApi := not (and $autoscaler $scalesMachines $.settings.autoscaler.clusterApi.kubeconfig) }}
 {{- $prometheusSecret := dig "prometheus" "secretName" false $.settings }}
 {{- $gpuHealth := and $.settings.gpuHealth.enabled (or $.settings.prometheus.url $.settings.gpuHealth.nodeConditions) }}
 {{- $metricsApi := dig "metricsApi" "enabled" false $.settings }}
@@ -313,7 +315,7 @@
       shortNames: ["provreq", "provreqs"]
     versions: {{ $.files.Get "schemas/provisioningrequests.autoscaling.x-k8s.io.json" | trim }}
 {{- end }}
-{{- if and $queues $autoscaler }}
+{{- if and $queues $autoscaler $scalesMachines }}
 -
   apiVersion: "apiextensions.k8s.io/v1"
   kind: "CustomResourceDefinition"
@@ -336,6 +338,16 @@
     scope: "Namespaced"
     names: {kind: "MachineAutoscaler", plural: "machineautoscalers", shortNames: ["ma"]}
     versions: {{ $.files.Get "schemas/machineautoscalers.autoscaling.openshift.io.json" | trim }}
+{{- end }}
+{{- if and $queues $autoscaler $placeholders }}
+-
+  apiVersion: "scheduling.k8s.io/v1"
+  kind: "PriorityClass"
+  metadata:
+    name: "muster-placeholder"
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  value: -5
+  preemptionPolicy: "Never"
 {{- end }}
 -
   apiVersion: "v1"
@@ -490,11 +502,7 @@
 {{- if and $queues $deletesJobs $retention $mpijobKind }}
     - {apiGroups: ["kubeflow.org"], resources: ["mpijobs"], verbs: ["delete"]}
 {{- end }}
-{{- if and $queues $gatesPods }}
-    - {apiGroups: [""], resources: ["pods"], verbs: ["patch"]}
-{{- end }}
 {{- if and $queues $queuesPods $gatesPods }}
-    - {apiGroups: [""], resources: ["pods"], verbs: ["delete"]}
     - {apiGroups: [""], resources: ["pods/status"], verbs: ["patch"]}
     - {apiGroups: [""], resources: ["pods/finalizers"], verbs: ["update"]}
 {{- end }}
@@ -507,7 +515,11 @@
 {{- if and $queues $devices }}
     - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses", "resourceclaimtemplates", "resourceslices"], verbs: ["get", "list", "watch"]}
 {{- end }}
+{{- if (or $queues $gpuHealth) }}
+    - {apiGroups: [""], resources: ["nodes"], verbs: ["get", "list", "watch"]}
+{{- end }}
 {{- if $queues }}
+    - {apiGroups: [""], resources: ["pods"], verbs: ["patch", "delete"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["provisioningrequestconfigs"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["admissionchecks/status"], verbs: ["patch"]}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch", "create", "delete"]}
@@ -517,26 +529,30 @@
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests/status"], verbs: ["patch"]}
     - {apiGroups: [""], resources: ["nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["apps"], resources: ["daemonsets"], verbs: ["get", "list", "watch"]}
-    - {apiGroups: [""], resources: ["configmaps"], verbs: ["list", "watch"], resourceNames: ["cluster-autoscaler-priority-expander"]}
     - {apiGroups: [""], resources: ["nodes"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $autoscaler $placeholders }}
+    - {apiGroups: [""], resources: ["pods"], verbs: ["create", "delete"]}
+{{- end }}
+{{- if and $queues $autoscaler $scalesMachines }}
+    - {apiGroups: [""], resources: ["configmaps"], verbs: ["list", "watch"], resourceNames: ["cluster-autoscaler-priority-expander"]}
     - {apiGroups: ["autoscaling.openshift.io"], resources: ["clusterautoscalers", "machineautoscalers"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["machine.openshift.io"], resources: ["machines", "machinesets"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["machine.openshift.io"], resources: ["machines", "machinesets"], verbs: ["patch"]}
     - {apiGroups: ["machine.openshift.io"], resources: ["machines"], verbs: ["delete"]}
 {{- end }}
-{{- if and $queues $autoscaler $localClusterApi }}
+{{- if and $queues $autoscaler $scalesMachines $localClusterApi }}
     - {apiGroups: ["cluster.x-k8s.io"], resources: ["machinedeployments", "machines", "machinesets"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["cluster.x-k8s.io"], resources: ["machinedeployments", "machines", "machinesets"], verbs: ["patch"]}
     - {apiGroups: ["cluster.x-k8s.io"], resources: ["machines"], verbs: ["delete"]}
     - {apiGroups: ["infrastructure.cluster.x-k8s.io"], resources: ["*"], verbs: ["get"]}
 {{- end }}
-{{- if and $queues $autoscaler $scalesDown }}
+{{- if and $queues $autoscaler $scalesMachines $scalesDown }}
     - {apiGroups: ["policy"], resources: ["poddisruptionbudgets"], verbs: ["get", "list", "watch"]}
     - {apiGroups: [""], resources: ["pods/eviction"], verbs: ["create"]}
     - {apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: ["get", "list", "watch"], resourceNames: [{{ toJson (base $.settings.autoscaler.otherAutoscalerLease) }}]}
 {{- end }}
 {{- if $gpuHealth }}
-    - {apiGroups: [""], resources: ["nodes"], verbs: ["get", "list", "watch"]}
     - {apiGroups: [""], resources: ["nodes/status"], verbs: ["patch"]}
 {{- end }}
 {{- if $metricsApi }}
