@@ -177,7 +177,7 @@ def test_a_stateful_sets_pods_get_their_racks_as_their_gate_is_lifted(cluster):
     cluster.apply(asking(item, {"slice-required-topology": "rack", "slice-size": "2"}))
     name = item["metadata"]["name"]
     eventually(lambda: [each[:2] for each in running(cluster, name)], ["r1", "r1", "r2", "r2"])
-    [assignment] = workload_of(cluster, item)["status"]["admission"]["podSetAssignments"]
+    [assignment] = workload_of(cluster, name)["status"]["admission"]["podSetAssignments"]
     assert assignment["topologyAssignment"]["levels"] == ["rack"]
 
 
