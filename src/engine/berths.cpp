@@ -121,16 +121,21 @@ WithoutClaimedNodes::~WithoutClaimedNodes() {
   if (claimant_ != nullptr) site_.pretend(*claimant_, Tenure::Claiming);
 }
 
-void wakeForNodes(State& state, bool claimsToo) {
+void wakeForNodes(State& state, bool claimsToo, Time now) {
   const fit::topology::Site::Changes changes = state.site.takeChanges();
   if (!changes.any) return;
-  for (const NodeId id : state.placingQueues) {
-    const Queue& queue = state.queues[id];
-    state.reasonsStale |= !queue.lines.empty();
-    if ((changes.gain && !queue.lines.empty()) ||
-        ((changes.gain || claimsToo) && !queue.claimants.empty())) {
-      state.woken.insert(id);
+  const auto waits = [&](NodeId id) { return !state.queues[id].lines.empty(); };
+  for (const auto& [root, queues] : state.placingTrees) {
+    if (!changes.gain && state.reasonsStale) break;
+    if (std::ranges::none_of(queues, waits)) continue;
+    if (changes.gain) state.woken.insert(root);
+    if (!std::exchange(state.reasonsStale, true)) {
+      state.reasonsDue = std::max(state.reasonsDue, now + kShortestReasonLife);
     }
+  }
+  if (!changes.gain && !claimsToo) return;
+  for (const auto& [id, claim] : state.claims) {
+    if (claim.need->placed) state.woken.insert(claim.queue);
   }
 }
 
@@ -148,7 +153,7 @@ void refreshNodeReasons(State& state, Time now) {
       }
     }
   }
-  state.reasonsDue = now + std::max(pause, kShortestReasonLife);
+  state.reasonsDue = now + pause;
 }
 
 }  // namespace muster::engine

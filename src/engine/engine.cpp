@@ -144,7 +144,7 @@ Decisions Engine::schedule(Time now) {
   ++state.pass;
   catchUp(state);
   sampleHistory(state, now);
-  if (state.site.changes().any) wakeForNodes(state, true);
+  if (state.site.changes().any) wakeForNodes(state, true, now);
   for (const NodeId root : rootsOf(state, std::exchange(state.reshaped, {})))
     reviewTree(state, root);
 
@@ -154,7 +154,7 @@ Decisions Engine::schedule(Time now) {
     playRounds(state, root, actions, now);
   }
   actions.finish(decisions);
-  if (state.site.changes().any) wakeForNodes(state, false);
+  if (state.site.changes().any) wakeForNodes(state, false, now);
   refreshNodeReasons(state, now);
 
   if (!state.blocked()) state.unexplained.merge(std::exchange(state.toldBlocked, {}));

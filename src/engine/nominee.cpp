@@ -5,6 +5,9 @@
 namespace muster::engine {
 namespace {
 
+// Each is compared with all that come after it.
+constexpr std::size_t kMostRoomlessKept = 16;
+
 double scoreOf(const State& state, LocalId line) {
   return line == kNone ? 0 : state.locals[line].history.score;
 }
@@ -35,14 +38,24 @@ Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, 
   for (const auto& [local, line] : queue.lines) {
     const double score = scoreOf(state, local);
     if (result.nominee && score > bestScore) continue;
+    // The search for a gang's victims is costly, and those behind it have no more rights.
+    boost::container::small_vector<const Need*, kMostRoomlessKept> roomless;
     line.search(reach, [&](const Line::Slot& slot) {
       const Place& place = slot.place;
       if (result.nominee && score == bestScore && result.nominee->place < place) return true;
       const Need& need = *slot.need;
+      const auto rulesOut = [&](const Need* ahead) { return isNoSmallerGang(need, *ahead); };
+      if (std::ranges::any_of(roomless, rulesOut)) return false;
       Plan plan = planFor(state, id, place.workload, need, now);
       // With less room, an early pod set may take another flavor and leave this one to a later.
       if (need.parts.size() > 1) result.untilRelease = false;
-      if (!plan.acts()) return false;
+      if (!plan.acts()) {
+        if (need.placed && state.workloads[place.workload].evicted.empty() &&
+            roomless.size() < kMostRoomlessKept) {
+          roomless.push_back(&need);
+        }
+        return false;
+      }
       result.nominee = {id, place, std::move(plan)};
       bestScore = score;
       return true;

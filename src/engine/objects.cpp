@@ -237,6 +237,10 @@ void catchUp(State& state) {
   state.editedNodes.clear();
   state.objectsChanged = false;
   dropUnusedNodes(state);
+  state.placingTrees.clear();
+  for (const NodeId id : state.placingQueues) {
+    state.placingTrees[state.ledger.node(id).root].push_back(id);
+  }
 }
 
 void Engine::setFlavor(const api::ResourceFlavor& flavor) {

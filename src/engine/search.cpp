@@ -33,6 +33,11 @@ Search::Search(State& state, NodeId queue, WorkloadId preemptor, const Usage& us
   }
 }
 
+Search::~Search() {
+  startOver();
+  showLiftsToNodes();
+}
+
 bool Search::borrows(NodeId node) const {
   return std::ranges::any_of(
       contested_, [&](const Charge& charge) { return ledger().exceedsQuota(node, charge.pair); });
@@ -47,35 +52,47 @@ bool Search::usesContested(WorkloadId id) const {
          held.end();
 }
 
-bool Search::fits(bool mayBorrow) const {
+bool Search::fits(bool mayBorrow) {
   const auto& cells = ledger().node(queue_).cells;
   const auto withinQuota = [&](const Charge& charge) {
     return cells[charge.cell].used[Promised] + charge.amount <= cells[charge.cell].quota;
   };
-  return (mayBorrow || std::ranges::all_of(usage_, withinQuota)) &&
-         ledger().fits(queue_, usage_, Promised) &&
-         (nodes_ == nullptr || nodes_->fits(NodeView::Soon));
+  if (!mayBorrow && !std::ranges::all_of(usage_, withinQuota)) return false;
+  if (!ledger().fits(queue_, usage_, Promised)) return false;
+  showLiftsToNodes();
+  return nodes_ == nullptr || nodes_->fits(NodeView::Soon);
 }
 
 Search::Cursor& Search::cursorOf(NodeId queue) {
   const auto [entry, added] = cursors_.try_emplace(queue);
-  if (added && state_.ordersByUsage(queue)) {
-    entry->second.byUsage = state_.queues[queue].seats;
-    std::ranges::stable_sort(entry->second.byUsage, std::greater{}, [&](const Seat& seat) {
+  Cursor& cursor = entry->second;
+  if (!added) return cursor;
+  if (!confinedTo_.empty()) {
+    cursor.own.emplace();
+    for (const WorkloadId id : confinedTo_) {
+      const Workload& workload = state_.workloads[id];
+      const Holding& holding = state_.holdings[workload.holding];
+      if (holding.queue == queue) cursor.own->push_back(seatOf(workload, holding));
+    }
+    std::sort(cursor.own->begin(), cursor.own->end());
+  }
+  cursor.byUsage = state_.ordersByUsage(queue);
+  if (cursor.byUsage) {
+    if (!cursor.own) cursor.own = state_.queues[queue].seats;
+    std::ranges::stable_sort(*cursor.own, std::greater{}, [&](const Seat& seat) {
       return state_.locals[state_.workloads[seat.workload].local].history.score;
     });
   }
-  return entry->second;
+  return cursor;
 }
 
 const std::vector<Seat>& Search::seatsOf(NodeId queue, const Cursor& cursor) const {
-  return cursor.byUsage.empty() ? state_.queues[queue].seats : cursor.byUsage;
+  return cursor.own ? *cursor.own : state_.queues[queue].seats;
 }
 
 bool Search::isCandidate(NodeId queue, WorkloadId id) {
   if (!usesContested(id) || taken_.contains(id) || excluded_.contains(id)) return false;
   const Workload& workload = state_.workloads[id];
-  if (domainsTried_ > 0 && !confinedTo_.contains(workload.identity->key)) return false;
   if (std::ranges::binary_search(preemptor_.evicted, workload.serial)) return false;
   const std::optional<Duration>& minRuntime = state_.queues[queue].object->rules.minRuntime;
   const std::optional<Time>& admittedAt = state_.holdings[workload.holding].admittedAt;
@@ -96,8 +113,8 @@ const Seat* Search::peek(NodeId queue) {
     if (outranks(rule, preemptor(), state_.workloads[seat.workload].place)) {
       cursor.checked = isCandidate(queue, seat.workload);
       if (cursor.checked) return &seat;
-    } else if (cursor.byUsage.empty() && (seat.priority > preemptor().priority ||
-                                          rule == api::PreemptionPolicy::LowerPriority)) {
+    } else if (!cursor.byUsage && (seat.priority > preemptor().priority ||
+                                   rule == api::PreemptionPolicy::LowerPriority)) {
       break;
     }
   }
@@ -114,14 +131,25 @@ void Search::lift(WorkloadId id, int sign) {
   const Holding& holding = state_.holdings[state_.workloads[id].holding];
   ledger().charge(holding.queue, holding.usage, Promised, -sign);
   if (nodes_ != nullptr && holding.berths) {
-    using enum fit::topology::Tenure;
-    state_.site.pretend(state_.workloads[id].identity->key, sign > 0 ? Leaving : Staying);
+    if (!unshown_.empty() && unshown_.back() == id) {
+      unshown_.pop_back();
+    } else {
+      unshown_.push_back(id);
+    }
   }
   if (sign > 0) {
     taken_.insert(id);
   } else {
     taken_.erase(id);
   }
+}
+
+void Search::showLiftsToNodes() {
+  using enum fit::topology::Tenure;
+  for (const WorkloadId id : unshown_) {
+    state_.site.pretend(keyOf(id), taken_.contains(id) ? Leaving : Staying);
+  }
+  unshown_.clear();
 }
 
 void Search::take(NodeId queue, const char* reason) {
@@ -151,17 +179,22 @@ void Search::startOver() {
 
 bool Search::confineToNextDomain() {
   constexpr int kMostDomainsTried = 8;
-  const auto keyOf = [&](WorkloadId id) -> const Key& {
-    return state_.workloads[id].identity->key;
-  };
   while (!leads_.empty() && domainsTried_ < kMostDomainsTried) {
     ++domainsTried_;
     const WorkloadId lead = leads_.front();
-    confinedTo_ = nodes_->neighboursOf(keyOf(lead));
-    std::erase_if(leads_,
-                  [&](WorkloadId id) { return id == lead || confinedTo_.contains(keyOf(id)); });
+    confinedTo_.clear();
+    for (const Key* key : nodes_->neighboursOf(keyOf(lead))) {
+      const WorkloadId id = state_.workloadIds.at(*key);
+      const HoldingId holding = state_.workloads[id].holding;
+      if (holding != kNone && !state_.holdings[holding].leaving) confinedTo_.push_back(id);
+    }
+    std::ranges::sort(confinedTo_);
+    std::erase_if(leads_, [&](WorkloadId id) {
+      return id == lead || std::ranges::binary_search(confinedTo_, id);
+    });
     if (confinedTo_.empty()) continue;
     excluded_.clear();
+    cursors_.clear();
     startOver();
     return true;
   }

@@ -33,7 +33,7 @@ class Search {
          Placer* nodes);
   Search(const Search&) = delete;
   Search& operator=(const Search&) = delete;
-  ~Search() { startOver(); }
+  ~Search();
 
   State& state() const { return state_; }
   Ledger& ledger() const { return state_.ledger; }
@@ -47,7 +47,7 @@ class Search {
   // Whether the node exceeds its quota in a contested pair.
   bool borrows(NodeId node) const;
   bool usesContested(WorkloadId id) const;
-  bool fits(bool mayBorrow) const;
+  bool fits(bool mayBorrow);
 
   // The queue's next candidate, or null.
   const Seat* peek(NodeId queue);
@@ -74,14 +74,17 @@ class Search {
     std::size_t next = 0;
     // The seat at `next` is known to be a candidate.
     bool checked = false;
-    // Under admission fair sharing, the seats in another order.
-    std::vector<Seat> byUsage;
+    // Set if it walks only some of the queue's seats, or in the order of admission fair sharing.
+    std::optional<std::vector<Seat>> own;
+    bool byUsage = false;
   };
 
   Cursor& cursorOf(NodeId queue);
   const std::vector<Seat>& seatsOf(NodeId queue, const Cursor& cursor) const;
   bool isCandidate(NodeId queue, WorkloadId id);
   void lift(WorkloadId id, int sign);
+  void showLiftsToNodes();
+  const Key& keyOf(WorkloadId id) const { return state_.workloads[id].identity->key; }
 
   State& state_;
   NodeId queue_;
@@ -95,9 +98,13 @@ class Search {
   boost::unordered_flat_set<WorkloadId> excluded_;
   Placer* nodes_;
   bool lacksNodes_ = false;
+  // Those whose nodes the site does not yet count as it should. Most victims are given back before
+  // the quota fits, and so before anybody asks about nodes.
+  std::vector<WorkloadId> unshown_;
   // The victims in other queues that were tried before it was confined.
   std::vector<WorkloadId> leads_;
-  std::set<Key> confinedTo_;
+  // Sorted.
+  std::vector<WorkloadId> confinedTo_;
   int domainsTried_ = 0;
 };
 

@@ -40,8 +40,7 @@ std::string topologyMismatch(const PodSetDemand& podSet, const Group::Flavor& fl
   if (!podSet.siting || !(implied || asksToBePlaced(podSet))) {
     return fmt::format(
         "flavor {} is only for pod sets that ask for a topology; give pod set {} an annotation "
-        "such "
-        "as kueue.x-k8s.io/podset-unconstrained-topology",
+        "such as kueue.x-k8s.io/podset-unconstrained-topology",
         name, podSet.name);
   }
   if (podSet.siting->elastic) {
@@ -67,6 +66,21 @@ std::string placementProblem(const Need& need, const std::string& queueName) {
     }
   }
   return {};
+}
+
+bool isNoSmallerGang(const Need& need, const Need& other) {
+  const auto isLoneGang = [](const Need& each) {
+    return each.placed && each.problem.empty() && each.parts.size() == 1 &&
+           each.demand->podSets.size() == 1;
+  };
+  if (!isLoneGang(need) || !isLoneGang(other)) return false;
+  const Need::Part& part = need.parts.front();
+  const Need::Part& otherPart = other.parts.front();
+  const PodSetDemand& pods = need.demand->podSets.front();
+  const PodSetDemand& otherPods = other.demand->podSets.front();
+  return need.countOf(part, need.spare) >= other.countOf(otherPart, other.spare) &&
+         part.eligible == otherPart.eligible && pods.siting->request == otherPods.siting->request &&
+         pods.perPod == otherPods.perPod && pods.siting->pod == otherPods.siting->pod;
 }
 
 Result<fit::topology::Gang> gangFor(const PodSetDemand& podSet, std::int32_t count,

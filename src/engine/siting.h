@@ -27,6 +27,9 @@ std::string topologyMismatch(const PodSetDemand& podSet, const Group::Flavor& fl
 // Why no flavor of the queue could place a pod set that asks for it, or empty.
 std::string placementProblem(const Need& need, const std::string& queueName);
 
+// Whether both are one pod set of the same pods, and the first can do with no fewer of them.
+bool isNoSmallerGang(const Need& need, const Need& other);
+
 // The pod set's gang on these levels. Its pod has yet to be steered to its flavors.
 Result<fit::topology::Gang> gangFor(const PodSetDemand& podSet, std::int32_t count,
                                     const fit::topology::Levels& levels);

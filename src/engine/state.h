@@ -144,6 +144,12 @@ struct Seat : Place {
   }
 };
 
+inline Seat seatOf(const Workload& workload, const Holding& holding) {
+  Seat seat{workload.place};
+  seat.time = holding.reservedAt;
+  return seat;
+}
+
 // The reason and message of an Active condition.
 struct Activity {
   std::string reason;
@@ -314,6 +320,8 @@ struct State {
   fit::topology::Site site;
   // The active queues that have a flavor with a topology.
   std::set<NodeId> placingQueues;
+  // The same, by the root of their tree.
+  std::map<NodeId, std::vector<NodeId>> placingTrees;
   // Room on nodes has changed since their waiting reasons were worked out.
   bool reasonsStale = false;
   Time reasonsDue;

@@ -36,8 +36,7 @@ void countHolding(Counts& counts, const Holding& holding, int sign) {
 
 void bookSeat(State& state, const Workload& workload, const Holding& holding, int sign) {
   Queue& queue = state.queues[holding.queue];
-  Seat seat{workload.place};
-  seat.time = holding.reservedAt;
+  const Seat seat = seatOf(workload, holding);
   const auto place = std::lower_bound(queue.seats.begin(), queue.seats.end(), seat);
   if (sign > 0) {
     queue.seats.insert(place, seat);

@@ -108,13 +108,17 @@ void Fleet::setTenure(TenantId id, Tenure tenure) {
   for (const HostId host : tenants_[id].hosts) rebalance(host);
 }
 
-std::vector<TenantId> Fleet::tenantsOn(HostId id) const {
+std::vector<TenantId> Fleet::tenantsOn(std::span<const HostId> hosts) const {
   std::vector<TenantId> tenants;
-  for (const Use& use : hosts_[id].uses) {
-    if (use.tenant > kTrials && std::ranges::count(tenants, use.tenant) == 0) {
+  tenants.reserve(hosts.size());
+  for (const HostId id : hosts) {
+    for (const Use& use : hosts_[id].uses) {
+      if (use.tenant <= kTrials || (!tenants.empty() && tenants.back() == use.tenant)) continue;
       tenants.push_back(use.tenant);
     }
   }
+  std::ranges::sort(tenants);
+  tenants.erase(std::ranges::unique(tenants).begin(), tenants.end());
   return tenants;
 }
 

@@ -68,7 +68,8 @@ class Fleet {
   void removeTenant(TenantId id);
   Tenure tenure(TenantId id) const { return tenants_[id].tenure; }
   void setTenure(TenantId id, Tenure tenure);
-  std::vector<TenantId> tenantsOn(HostId id) const;
+  // Each once.
+  std::vector<TenantId> tenantsOn(std::span<const HostId> hosts) const;
 
   // A negative count takes back what a positive one added.
   void addPods(TenantId tenant, HostId id, const Demand& demand, int count, bool terminating);

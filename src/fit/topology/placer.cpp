@@ -40,9 +40,7 @@ Room& Placer::roomOf(std::size_t gang, View view) {
 
 bool Placer::fitsAlone(std::size_t gang, View view) {
   const Gang& asked = gangs_[gang];
-  return roomOf(gang, view)
-      .tightest(asked.widestDepth(), inWholeSlices(asked.count, asked.slicings))
-      .has_value();
+  return roomOf(gang, view).takes(asked.widestDepth(), inWholeSlices(asked.count, asked.slicings));
 }
 
 bool Placer::fits(View view) {
@@ -152,23 +150,23 @@ bool Placer::seatGroupIn(const Unit& unit, Spot domain, View view) {
   return false;
 }
 
-std::set<Key> Placer::neighboursOf(const Key& workload) const {
-  std::set<Key> neighbours;
+std::vector<const Key*> Placer::neighboursOf(const Key& workload) const {
+  std::vector<HostId> nearby;
   const std::optional<HostId> host = site_.hostOf(workload);
   for (const Gang& gang : gangs_) {
     const std::size_t depth = gang.widestDepth() == 0 && !gang.slicings.empty()
                                   ? gang.slicings.front().depth
                                   : gang.widestDepth();
+    if (depth == 0 || !host) continue;
     const std::shared_ptr<const Tree> tree = site_.tree(gang.levels);
-    const std::optional<Spot> spot = host ? tree->spotOf(*host) : std::nullopt;
-    if (depth == 0 || !spot) continue;
+    const std::optional<Spot> spot = tree->spotOf(*host);
+    if (!spot) continue;
     const Tree::Range hosts = tree->below(tree->above(*spot, depth), tree->hostDepth());
     for (std::uint32_t index = hosts.begin; index < hosts.end; ++index) {
-      const std::vector<Key> placed = site_.placedOn(tree->value({tree->hostDepth(), index}));
-      neighbours.insert(placed.begin(), placed.end());
+      nearby.push_back(tree->host(index));
     }
   }
-  return neighbours;
+  return site_.placedOn(nearby);
 }
 
 std::string Placer::shortage() {

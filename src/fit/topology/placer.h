@@ -19,7 +19,7 @@ class Placer {
   std::string shortage();
   // The Workloads that are placed in a domain with this one, at a level that a gang or its slices
   // must keep to. Empty if there is no such level.
-  std::set<Key> neighboursOf(const Key& workload) const;
+  std::vector<const Key*> neighboursOf(const Key& workload) const;
 
  private:
   // A gang, and the one pod that leads it.

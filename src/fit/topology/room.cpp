@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fit/matching.h"
+
 namespace muster::fit::topology {
 namespace {
 
@@ -55,6 +57,8 @@ void Room::recount(const Fleet& fleet) {
 }
 
 void Room::catchUp(const Fleet& fleet) {
+  if (version_ == fleet.version(view_)) return;
+  census_.reset();
   const auto changed = fleet.changesSince(view_, version_);
   if (!changed) return recount(fleet);
   version_ += changed->size();
@@ -70,6 +74,31 @@ void Room::catchUp(const Fleet& fleet) {
       spot = tree_->above(spot, spot.depth - 1);
     }
   }
+}
+
+const Census& Room::census(const Fleet& fleet) {
+  if (census_) return *census_;
+  Census& census = census_.emplace();
+  for (HostId host = 0; host < fleet.size(); ++host) {
+    const api::Node* node = fleet.node(host);
+    if (node == nullptr || !selectsNode(pod_.filter, *node)) continue;
+    if (const std::string* level = missingLevel(*node, tree_->levels())) {
+      ++census.unusable["no label " + *level];
+    } else if (!pod_.mayStartOn(*node)) {
+      ++census.unusable[pod_.obstacleOn(*node)];
+    } else {
+      ++census.usable;
+    }
+  }
+  return census;
+}
+
+bool Room::takes(std::size_t depth, std::int64_t count) const {
+  if (in({}) < count) return false;
+  for (Spot spot{depth, 0}; spot.index < sums_[depth].size(); ++spot.index) {
+    if (in(spot) >= count) return true;
+  }
+  return false;
 }
 
 std::optional<Spot> Room::tightest(std::size_t depth, std::int64_t count) const {

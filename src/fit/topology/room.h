@@ -1,10 +1,18 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "fit/topology/gang.h"
 
 namespace muster::fit::topology {
+
+// The nodes that a pod selects.
+struct Census {
+  int usable = 0;
+  // By what keeps the pod away, such as "cordoned".
+  std::map<std::string, int> unusable;
+};
 
 // How many copies of one pod each domain takes, in whole slices. It follows the fleet's changes
 // host by host, so trying out a victim costs little in any size of cluster.
@@ -22,9 +30,14 @@ class Room {
     const int sum = sums_[spot.depth][spot.index];
     return sliceAt_[spot.depth] == 1 ? sum : sum - sum % sliceAt_[spot.depth];
   }
+  // Whether some domain of that depth has room for the count.
+  bool takes(std::size_t depth, std::int64_t count) const;
   // The domain of that depth with the least room that is enough, or with the most room.
   std::optional<Spot> tightest(std::size_t depth, std::int64_t count) const;
   std::optional<Spot> roomiest(std::size_t depth) const;
+
+  // It reads every node after any change to the view. The idle one changes only with the nodes.
+  const Census& census(const Fleet& fleet);
 
   // Both give seats in the tree's order, and need room for the count in whole slices.
   // In as few domains of each level as possible:
@@ -54,6 +67,7 @@ class Room {
   // By depth and domain, the room of its children together.
   std::vector<std::vector<int>> sums_;
   std::uint64_t version_ = 0;
+  std::optional<Census> census_;
 };
 
 }  // namespace muster::fit::topology

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "fit/matching.h"
-
 namespace muster::fit::topology {
 namespace {
 
@@ -22,29 +20,7 @@ const Footprint::value_type* gpusOf(const Pod& pod) {
   return found == pod.footprint.end() ? nullptr : &*found;
 }
 
-// Of the nodes that the pod selects.
-struct NodeCensus {
-  int usable = 0;
-  std::map<std::string, int> unusable;
-};
-
-NodeCensus censusOfNodes(const Fleet& fleet, const Gang& gang) {
-  NodeCensus census;
-  for (HostId host = 0; host < fleet.size(); ++host) {
-    const api::Node* node = fleet.node(host);
-    if (node == nullptr || !selectsNode(gang.pod.filter, *node)) continue;
-    if (const std::string* level = missingLevel(*node, gang.levels)) {
-      ++census.unusable["no label " + *level];
-    } else if (!gang.pod.mayStartOn(*node)) {
-      ++census.unusable[gang.pod.obstacleOn(*node)];
-    } else {
-      ++census.usable;
-    }
-  }
-  return census;
-}
-
-std::string describeUnusable(const NodeCensus& census) {
+std::string describeUnusable(const Census& census) {
   if (census.unusable.empty()) return {};
   std::vector<std::string> parts;
   for (const auto& [obstacle, nodes] : census.unusable) {
@@ -86,10 +62,9 @@ std::string describeOffer(Site& site, const Gang& gang) {
 }
 
 // Waiting does not help a gang that is too large for the nodes.
-std::string describeLimit(Site& site, const Gang& gang) {
-  const std::shared_ptr<Room> idle = site.room(gang.levels, gang.pod, gang.slicings, View::Idle);
-  const int most = idle->in(*idle->roomiest(gang.widestDepth()));
-  if (most >= inWholeSlices(gang.count, gang.slicings)) return {};
+std::string describeLimit(const Room& idle, const Gang& gang) {
+  if (idle.takes(gang.widestDepth(), inWholeSlices(gang.count, gang.slicings))) return {};
+  const int most = idle.in(*idle.roomiest(gang.widestDepth()));
   return fmt::format("; even with nothing running, at most {} of its {} would fit", most,
                      countedAs(gang.count, "pod"));
 }
@@ -112,10 +87,11 @@ std::string scopeOf(const Gang& gang) {
 }
 
 std::string shortageOf(Site& site, const Gang& gang) {
-  const NodeCensus census = censusOfNodes(site.fleet(), gang);
+  const std::shared_ptr<Room> idle = site.room(gang.levels, gang.pod, gang.slicings, View::Idle);
+  const Census& census = idle->census(site.fleet());
   std::string offer = "no node can take its pods";
   if (census.usable > 0) {
-    offer = describeOffer(site, gang) + describeLimit(site, gang);
+    offer = describeOffer(site, gang) + describeLimit(*idle, gang);
   } else if (census.unusable.empty()) {
     offer = "no node matches the flavor's labels and the pods' node selector and affinity";
   }

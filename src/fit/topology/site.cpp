@@ -61,7 +61,7 @@ void Site::replaceNode(HostId host, std::shared_ptr<const api::Node> node) {
   if (outdated > 0) rooms_.byHash.clear();
   const bool moves = old == nullptr || !node || old->metadata.labels != node->metadata.labels;
   if (moves) unsettled_.insert(homeless_.begin(), homeless_.end());
-  for (const TenantId id : fleet_.tenantsOn(host)) {
+  for (const TenantId id : fleet_.tenantsOn({&host, 1})) {
     if (moves || tenants_[id].loose) unsettled_.insert(id);
   }
   noting([&] { fleet_.setNode(host, std::move(node)); });
@@ -251,9 +251,16 @@ std::optional<HostId> Site::hostOf(const Key& workload) const {
 std::vector<Key> Site::placedOn(const std::string& node) const {
   std::vector<Key> keys;
   if (const std::optional<HostId> host = fleet_.find(node)) {
-    for (const TenantId id : fleet_.tenantsOn(*host)) {
-      if (tenants_[id].berths) keys.push_back(tenants_[id].key);
-    }
+    for (const Key* key : placedOn(std::span(&*host, 1))) keys.push_back(*key);
+  }
+  return keys;
+}
+
+std::vector<const Key*> Site::placedOn(std::span<const HostId> hosts) const {
+  std::vector<const Key*> keys;
+  keys.reserve(hosts.size());
+  for (const TenantId id : fleet_.tenantsOn(hosts)) {
+    if (tenants_[id].berths) keys.push_back(&tenants_[id].key);
   }
   return keys;
 }

@@ -50,6 +50,8 @@ class Site {
   bool isSound(const Key& workload, View view);
   bool isOverfull(const Key& workload, View view);
   std::vector<Key> placedOn(const std::string& node) const;
+  // Each once. They hold until the site next changes.
+  std::vector<const Key*> placedOn(std::span<const HostId> hosts) const;
   // One of its hosts, if it is placed on any.
   std::optional<HostId> hostOf(const Key& workload) const;
 
