@@ -28,6 +28,11 @@ Intent pinIntent(const WatchedPod& pod, const StringMap& nodeSelector) {
   return intent;
 }
 
+Intent strandIntent() {
+  return {.verb = kube::Verb::Delete,
+          .events = {{"Stranded", "Deleted, since its Workload no longer has a place for it"}}};
+}
+
 }  // namespace
 
 Ungater::Ungater(Context& context, const RunLog& runs)
@@ -68,7 +73,11 @@ void Ungater::reconcileWaiting() {
 
 void Ungater::reconcile(const Key& key) {
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
-  if (!workload || !runs_.clears(*workload)) return withdrawPromises(key);
+  if (!workload || !runs_.clears(*workload)) {
+    withdrawPromises(key);
+    if (workload) deleteStrandedOrphans(*workload);
+    return;
+  }
   if (!context_.cluster.knowsNodes()) return;
   for (Roster& roster : rostersOf(context_, *workload)) {
     std::erase_if(roster.gated, [](const WatchedPodPtr& pod) {
@@ -86,11 +95,21 @@ void Ungater::reconcile(const Key& key) {
     }
     // While their node is being replaced they show that pods wait for it.
     if (!roster.board.losses(true).empty()) continue;
-    for (const WatchedPodPtr& pod : roster.stranded) {
-      writer_.write(pod->metadata, {.verb = kube::Verb::Delete,
-                                    .events = {{"Stranded",
-                                                "Deleted, since its Workload no longer has a place "
-                                                "for it in the domain that it is pinned to"}}});
+    for (const WatchedPodPtr& pod : roster.stranded) writer_.write(pod->metadata, strandIntent());
+  }
+}
+
+void Ungater::deleteStrandedOrphans(const api::Workload& workload) {
+  const bool over = lifecycle::isFinished(workload.status) || workload.metadata.deletionTimestamp;
+  if (!over || !workload.status.admission || !context_.cluster.knowsNodes()) return;
+  for (const Roster& roster : rostersOf(context_, workload)) {
+    for (const auto* pods : {&roster.gated, &roster.stranded}) {
+      for (const WatchedPodPtr& pod : *pods) {
+        if (pod->metadata.controller() == nullptr &&
+            !pod->details->hasGate(jobs::gated::kAdmissionGate)) {
+          writer_.write(pod->metadata, strandIntent());
+        }
+      }
     }
   }
 }

@@ -36,6 +36,8 @@ class Ungater {
   };
 
   void reconcile(const Key& key);
+  // Its placement, and with it its quota, would be kept for ever by pods that can never start.
+  void deleteStrandedOrphans(const api::Workload& workload);
   // The promises that still count are kept, and the waiting pods get the places that are left.
   Pins deal(const Key& workload, Roster& roster, const std::vector<WatchedPodPtr>& waiting);
   void withdrawPromises(const Key& workload);
