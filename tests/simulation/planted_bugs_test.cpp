@@ -2,6 +2,8 @@
 
 #include "api/well_known.h"
 #include "tests/simulation/simulation.h"
+#include "tests/simulation/world/administrator.h"
+#include "tests/simulation/world/racks.h"
 
 // Each bug is planted in what muster hears or says, so that the product needs no hooks.
 namespace muster::simulation {
@@ -15,6 +17,7 @@ struct PlantedBug {
   // Part of the violation's detail.
   const char* symptom;
   Tampering tampering;
+  std::uint64_t firstSeed = 1;
 };
 
 void PrintTo(const PlantedBug& bug, std::ostream* out) {
@@ -101,6 +104,11 @@ void overlookHolder(Json& lease) {
   ensure(lease, "spec", "leaseDurationSeconds") = 0;
 }
 
+void overlookUnreadiness(Json& node) {
+  ensure(node, "status", "conditions") =
+      JsonArray(1, JsonObject{{"type", "Ready"}, {"status", "True"}});
+}
+
 std::vector<PlantedBug> plantedBugs() {
   using enum Invariant;
   using enum kube::Verb;
@@ -133,6 +141,17 @@ std::vector<PlantedBug> plantedBugs() {
        misreading(api::kJobs, takeSuccessForFailure)},
       {"TakesALeaseThatIsHeld", OnlyTheLeaderWrites, "holds the Lease",
        misreading(api::kLeases, overlookHolder)},
+      {"SeesMoreGpusThanANodeHas", PodsAreInTheirPlaces, "has no room",
+       misreading(api::kNodes, [](Json& node) { replaceEverywhere(node, kGpu, 9); }),
+       kFirstSeedWithRacks},
+      {"TakesAllRacksForOne", PodsAreInTheirPlaces, "another rack",
+       misreading(api::kNodes, [](Json& node) { replaceEverywhere(node, kRackLabel, "one"); }),
+       kFirstSeedWithRacks},
+      {"OverlooksAFailedNode", PodsAreInTheirPlaces, "never gets a node",
+       misreading(api::kNodes, overlookUnreadiness), kFirstSeedWithRacks},
+      {"SeesFewerGpusThanANodeHas", NothingWaitsNeedlessly, "could be admitted",
+       misreading(api::kNodes, [](Json& node) { replaceEverywhere(node, kGpu, 1); }),
+       kFirstSeedWithRacks},
   };
 }
 
@@ -141,7 +160,7 @@ class Checker : public testing::TestWithParam<PlantedBug> {};
 TEST_P(Checker, CatchesAMusterThat) {
   const PlantedBug& bug = GetParam();
   std::string others;
-  for (std::uint64_t seed = 1; seed <= kSeedsToCatchABug; ++seed) {
+  for (std::uint64_t seed = bug.firstSeed; seed < bug.firstSeed + kSeedsToCatchABug; ++seed) {
     const Finding finding = simulate({.seed = seed, .tampering = bug.tampering}).finding;
     if (!finding) continue;
     if (finding->invariant == bug.caughtBy &&

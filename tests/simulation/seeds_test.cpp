@@ -11,6 +11,7 @@ namespace muster::simulation {
 namespace {
 
 constexpr std::uint64_t kQuickShare = 200;
+constexpr std::uint64_t kQuickShareWithRacks = 100;
 constexpr int kMostFailuresShown = 20;
 
 std::optional<std::uint64_t> numberFromEnvironment(const char* name) {
@@ -56,6 +57,14 @@ TEST(Seeds, HoldEveryInvariant) {
        {"Evicted: AdmissionCheck", "Evicted: ClusterQueueStopped", "Evicted: Deactivated",
         "Evicted: PodsReadyTimeout", "Finished: Failed", "Finished: OwnerNotFound",
         "Preempted: InClusterQueue", "Preempted: InCohortReclamation"}) {
+    EXPECT_GT(tally[path], 0U) << path;
+  }
+}
+
+TEST(RackSeeds, HoldEveryInvariant) {
+  Tally tally = runSeeds(kFirstSeedWithRacks, kQuickShareWithRacks);
+  for (const char* path : {"NodeReplaced", "Stranded", "Evicted: NodeFailures",
+                           "Preempted: InClusterQueue", "Preempted: InCohortReclamation"}) {
     EXPECT_GT(tally[path], 0U) << path;
   }
 }

@@ -7,6 +7,7 @@
 #include "jobs/batch_job.h"
 #include "net/log.h"
 #include "tests/simulation/checker/at_rest.h"
+#include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/step_checker.h"
 #include "tests/simulation/replica.h"
 #include "tests/simulation/trace.h"
@@ -14,6 +15,7 @@
 #include "tests/simulation/world/garbage_collector.h"
 #include "tests/simulation/world/job_controller.h"
 #include "tests/simulation/world/kubelets.h"
+#include "tests/simulation/world/racks.h"
 #include "tests/simulation/world/users.h"
 
 namespace muster::simulation {
@@ -31,6 +33,7 @@ class Simulation {
     server_.setWebhook(api::kJobs, std::bind_front(&Simulation::reviewJob, this));
     server_.onChange([this](const Change& change) { observe(change); });
     administrator_.emplace(world_);
+    if (world_.racks) racks_.emplace(world_, administrator_->flavors());
     users_.emplace(world_, *administrator_);
   }
 
@@ -53,6 +56,7 @@ class Simulation {
     repeat(timeline_.pick({40s, 100s, 900s}), [this] { strikeReplica(); });
     repeat(timeline_.pick({60s, 900s}), [this] { restartApiServer(); });
     repeat(timeline_.pick({60s, 900s}), [this] { kubelets_.killNode(); });
+    if (racks_) repeat(timeline_.pick({15s, 60s}), [this] { failRackedNode(); });
     repeat(100s, [this] { checks_.changeItsMind(); });
     const Time end = timeline_.now() + timeline_.between(30s, 150s);
     runUntil([&] { return timeline_.now() >= end; });
@@ -118,6 +122,7 @@ class Simulation {
       fail({{Invariant::ComesToRest, "muster still sends " + lastWrite_}});
     }
     fail(checkRunningJobs(server_, timeline_.now()));
+    fail(checkPlacedJobs(server_, timeline_.now()));
     fail(checkLedger(server_, timeline_.now()));
     fail(checkWaitingWorkloads(server_));
   }
@@ -168,6 +173,10 @@ class Simulation {
     }
   }
 
+  void failRackedNode() {
+    if (const std::string node = racks_->failOne(); !node.empty()) kubelets_.kill(node);
+  }
+
   void restartApiServer() {
     timeline_.note("apiserver", "! drops every watch and compacts its history");
     server_.compact();
@@ -213,6 +222,13 @@ class Simulation {
     lastActivity_ = timeline_.now();
     if (timeline_.tracing()) timeline_.note(change.user, "{}", describe(change));
     if (object.is(api::kWorkloads) && change.before) tallyTransitions(*change.before, object);
+    if (object.is(api::kEvents) && !change.before) tallyRepair(object);
+    if (racks_) fail(checkBinding(server_, change, timeline_.now()));
+  }
+
+  void tallyRepair(const Object& event) {
+    const std::string reason(asText(at(event.json, "reason")));
+    if (reason == "NodeReplaced" || reason == "Stranded") ++report_.tally[reason];
   }
 
   void tallyTransitions(const Object& before, const Object& after) {
@@ -233,7 +249,7 @@ class Simulation {
   const Options& options_;
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
-  World world_{timeline_, server_};
+  World world_{timeline_, server_, options_.seed >= kFirstSeedWithRacks};
   api::Config config_ = randomConfig(timeline_);
   int replicaCount_ = timeline_.pick({1, 2, 2});
   Weather weather_;
@@ -244,6 +260,7 @@ class Simulation {
   Kubelets kubelets_{world_};
   CheckController checks_{world_};
   std::optional<Administrator> administrator_;
+  std::optional<Racks> racks_;
   std::optional<Users> users_;
   std::vector<std::unique_ptr<Replica>> replicas_;
 

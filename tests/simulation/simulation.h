@@ -10,6 +10,9 @@
 
 namespace muster::simulation {
 
+// From this seed on, the flavors have a topology.
+inline constexpr std::uint64_t kFirstSeedWithRacks = 1'000'001;
+
 struct Options {
   std::uint64_t seed = 1;
   // Gets a line for each change and each fault. The run is the same without it.

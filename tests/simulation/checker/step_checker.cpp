@@ -6,6 +6,7 @@
 
 #include "api/well_known.h"
 #include "base/patch.h"
+#include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/administrator.h"
 
@@ -132,7 +133,7 @@ Finding StepChecker::judgeWorkloadWrite(const Attempt& attempt) {
     applyMergePatch(patched, attempt.body);
     admission = at(patched, "status", "admission");
   }
-  if (toStatus && !admission.is_null() && admission != admissionOf(workload)) {
+  if (toStatus && !admission.is_null() && !isRelocation(admissionOf(workload), admission)) {
     return judgeAdmission(attempt, admission);
   }
   // Either write erases the only record of the charge.
@@ -267,6 +268,11 @@ Finding StepChecker::judgeDelete(const Attempt& attempt) const {
     }
   }
   if (attempt.call->request.resource == api::kWorkloads) return {};
+  // A pod that has lost its place, and has not started.
+  if (attempt.target && attempt.target->is(api::kPods) &&
+      attempt.target->spec("nodeName").is_null()) {
+    return {};
+  }
   return broken(Invariant::CompletesOnce, "{}, which nothing asks for", what);
 }
 

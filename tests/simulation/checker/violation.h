@@ -15,6 +15,7 @@ enum class Invariant : std::uint8_t {
   DeletesAreGuarded,
   PodsHoldQuota,
   OnlyTheLeaderWrites,
+  PodsAreInTheirPlaces,
   // At rest.
   NothingRunsUnadmitted,
   NothingWaitsNeedlessly,
@@ -30,6 +31,7 @@ constexpr std::string_view nameOf(Invariant invariant) {
     case Invariant::DeletesAreGuarded: return "deletes are guarded";
     case Invariant::PodsHoldQuota: return "pods hold quota";
     case Invariant::OnlyTheLeaderWrites: return "only the leader writes";
+    case Invariant::PodsAreInTheirPlaces: return "pods are in their places";
     case Invariant::NothingRunsUnadmitted: return "nothing runs unadmitted";
     case Invariant::NothingWaitsNeedlessly: return "nothing waits needlessly";
     case Invariant::LedgerIsTrue: return "the ledger is true";

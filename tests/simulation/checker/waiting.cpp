@@ -4,6 +4,7 @@
 
 #include "api/well_known.h"
 #include "tests/simulation/checker/at_rest.h"
+#include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/administrator.h"
 
@@ -133,7 +134,8 @@ class WaitingRoom {
     const std::vector<std::string> flavors = flavorsOf(queue);
     return std::any_of(flavors.begin(), flavors.end(), [&](const std::string& flavor) {
       const Charge charge{queue.meta.key.name, requestOf(workload, flavor, count)};
-      return (pool.empty() || pool == flavor) && canTake(queue, workload, charge);
+      return (pool.empty() || pool == flavor) && canTake(queue, workload, charge) &&
+             nodesHaveRoom(server_, workload, flavor, count);
     });
   }
 

@@ -4,6 +4,7 @@
 
 #include "api/well_known.h"
 #include "tests/simulation/world/check_controller.h"
+#include "tests/simulation/world/racks.h"
 
 namespace muster::simulation {
 namespace {
@@ -68,6 +69,7 @@ Administrator::Administrator(World& world) : world_(world), timeline_(world.time
     const std::string& name = flavors_.emplace_back(fmt::format("flavor-{}", index));
     Json flavor = guarded(name);
     ensure(flavor, "spec", "nodeLabels", kPoolLabel) = name;
+    if (world.racks) ensure(flavor, "spec", "topologyName") = kTopologyName;
     define(api::kResourceFlavors, std::move(flavor));
   }
   for (int index = timeline_.pick({0, 1, 1, 1, 2, 2, 3}); index > 0; --index) {

@@ -47,7 +47,8 @@ void CheckController::answer(const Object& workload, std::string_view state) {
                           {"message", "decided"},
                           {"lastTransitionTime", formatTime(world_.timeline.now())}};
   if (state == "Retry") ensure(check, "requeueAfterSeconds") = world_.timeline.between(0, 15);
-  if (state == "Ready" && world_.timeline.chance(0.5)) {
+  // No Node has such a label.
+  if (state == "Ready" && !world_.racks && world_.timeline.chance(0.5)) {
     Json update = JsonObject{{"name", "main"}};
     ensure(update, "nodeSelector", "example.com/booking") = std::to_string(workload.revision);
     append(ensure(check, "podSetUpdates"), std::move(update));

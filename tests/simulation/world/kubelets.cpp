@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "api/node.h"
 #include "tests/simulation/world/job_controller.h"
 
 namespace muster::simulation {
@@ -9,14 +10,18 @@ namespace {
 
 constexpr const char* kKubelet = "kubelet";
 
+bool isGated(const Object& pod) {
+  return !items(pod.spec("schedulingGates")).empty();
+}
+
 }  // namespace
 
 Kubelets::Kubelets(World& world) : world_(world) {
   world.server.onChange([this](const Change& change) {
     const Object& pod = *change.after;
     if (!pod.is(api::kPods) || change.removed) return;
-    if (!change.before) {
-      after(world_.timeline.between(1ms, 500ms), pod, &Kubelets::bind);
+    if (!change.before || isGated(*change.before)) {
+      if (!isGated(pod)) after(world_.timeline.between(1ms, 500ms), pod, &Kubelets::bind);
     } else if (pod.deleting() && !change.before->deleting()) {
       const Duration grace = *pod.meta.deletionTimestamp - world_.timeline.now();
       const Duration longest =
@@ -43,8 +48,10 @@ void Kubelets::bind(const Object& pod) {
     heldUp_.emplace_back(pod.meta.uid, &Kubelets::bind);
     return;
   }
+  const std::string pin(asText(pod.spec("nodeSelector", api::kHostnameLabel)));
+  if (dead_.contains(pin)) return;
   world_.server.edit(pod, "scheduler", [&](Json& json) {
-    ensure(json, "spec", "nodeName") = world_.timeline.pick(nodes_);
+    ensure(json, "spec", "nodeName") = pin.empty() ? world_.timeline.pick(nodes_) : pin;
   });
   after(world_.timeline.between(100ms, 3s), pod, &Kubelets::start);
 }
@@ -79,7 +86,10 @@ void Kubelets::setPhase(const Object& pod, std::string_view phase, bool ready) {
 
 void Kubelets::killNode() {
   const std::string replacement = fmt::format("node-{}", nodes_.size() + dead_.size());
-  const std::string node = std::exchange(nodes_[world_.timeline.between(0, 2)], replacement);
+  kill(std::exchange(nodes_[world_.timeline.between(0, 2)], replacement));
+}
+
+void Kubelets::kill(const std::string& node) {
   dead_.insert(node);
   world_.timeline.note(node, "! dies");
   for (const ObjectPtr& pod : world_.server.all(api::kPods)) {

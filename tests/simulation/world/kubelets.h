@@ -10,6 +10,8 @@ class Kubelets {
   explicit Kubelets(World& world);
 
   // Its pods lose readiness, are evicted, and then stay Terminating for ever.
+  void kill(const std::string& node);
+  // One of those that take the pods which are not pinned.
   void killNode();
   // Lets go on what the last phase held up.
   void onNewPhase();

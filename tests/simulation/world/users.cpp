@@ -4,6 +4,7 @@
 
 #include "api/well_known.h"
 #include "tests/simulation/world/job_controller.h"
+#include "tests/simulation/world/racks.h"
 
 namespace muster::simulation {
 namespace {
@@ -51,6 +52,10 @@ Json Users::randomPodTemplate() {
   }
   if (timeline_.chance(0.1)) {
     ensure(podTemplate, "metadata", "annotations", kFailsAnnotation) = "true";
+  }
+  if (world_.racks && timeline_.chance(0.7)) {
+    const char* wish = timeline_.pick({kRequiredLevel, "kueue.x-k8s.io/podset-preferred-topology"});
+    ensure(podTemplate, "metadata", "annotations", wish) = kRackLabel;
   }
   return podTemplate;
 }

@@ -20,6 +20,8 @@ enum class Phase {
 struct World {
   Timeline& timeline;
   ModelServer& server;
+  // Its flavors have a topology.
+  bool racks = false;
   Phase phase = Phase::Storm;
 
   bool stormy() const { return phase == Phase::Storm; }
