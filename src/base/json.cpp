@@ -21,8 +21,21 @@ std::string serialize(const Json& json) {
 
 const Json& at(const Json& json, std::string_view name) {
   static const Json kNull;
-  const Json* found = members(json).if_contains(name);
-  return found != nullptr ? *found : kNull;
+  constexpr std::size_t kMostScanned = 16;
+  const JsonObject* object = json.if_object();
+  if (object == nullptr) return kNull;
+  if (object->size() > kMostScanned || name.empty()) {
+    const Json* found = object->if_contains(name);
+    return found != nullptr ? *found : kNull;
+  }
+  // Most objects are small, and this spares nearly all the calls that Boost's own scan makes.
+  for (const auto& member : *object) {
+    const std::string_view key = member.key();
+    if (key.size() == name.size() && key.front() == name.front() && key == name) {
+      return member.value();
+    }
+  }
+  return kNull;
 }
 
 Json& ensure(Json& json, std::string_view name) {
