@@ -16,9 +16,8 @@ namespace {
 
 using IndexTerms = std::vector<std::string>;
 
-template <class T>
-IndexTerms controllerTerm(const T& object) {
-  const api::OwnerReference* owner = object.metadata.controller();
+IndexTerms controllerTerm(const api::Workload& workload) {
+  const api::OwnerReference* owner = workload.metadata.controller();
   return owner == nullptr ? IndexTerms{} : IndexTerms{owner->uid.text};
 }
 
@@ -92,10 +91,12 @@ Cluster::Cluster(net::Scheduler& scheduler, kube::ApiServer& server, const api::
       nodes(scheduler, server, api::kNodes, api::readNode, {.optional = true}),
       lineage(config),
       config_(config),
-      workloadsByOwner_(workloads.addIndex(controllerTerm<api::Workload>)),
+      workloadsByOwner_(workloads.addIndex(controllerTerm)),
       podsByWorkload_(pods.addIndex(
           [](const api::Pod& pod) { return workloadTerm(pod.metadata, pod.workload); })),
-      podsByOwner_(pods.addIndex(controllerTerm<api::Pod>)) {
+      podsByOwner_(pods.addIndex([](const WatchedPod& pod) {
+        return pod.controller.empty() ? IndexTerms{} : IndexTerms{pod.controller.text};
+      })) {
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
     jobKinds.push_back(std::make_unique<JobKind>(scheduler, server, *adapter));
     jobKinds.back()->cache.onChange([this](const JobPtr& before, const JobPtr& after) {

@@ -67,7 +67,7 @@ struct Cluster {
   kube::Cache<api::ClusterQueue> clusterQueues;
   kube::Cache<api::LocalQueue> localQueues;
   kube::Cache<api::Workload> workloads;
-  // Only those that have not ended, without finalizers and the names of owners.
+  // Only those that have not ended.
   kube::Cache<WatchedPod> pods;
   // Watched only once there is a Topology.
   kube::Cache<api::Node> nodes;

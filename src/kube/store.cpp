@@ -25,17 +25,16 @@ void Store::forEachIn(std::string_view ns, const Visit& visit) const {
 
 void Store::forEachUnder(IndexId index, std::string_view term, const Visit& visit) const {
   const auto& members = indexes_.at(static_cast<std::size_t>(index)).members;
-  for (auto next = members.lower_bound({std::string(term), Key{}});
-       next != members.end() && next->first.first == term; ++next) {
-    visit(next->second);
-  }
+  const auto found = members.find(term);
+  if (found == members.end()) return;
+  for (const Slot* slot : found->second) visit(slot->second.object);
 }
 
 IndexId Store::addIndex(Terms terms) {
   Index& index = indexes_.emplace_back(Index{std::move(terms)});
-  for (const auto& [key, entry] : entries_) {
-    for (const std::string& term : index.terms(entry.object.get())) {
-      index.members[{term, key}] = entry.object;
+  for (const Slot& slot : entries_) {
+    for (const std::string& term : index.terms(slot.second.object.get())) {
+      index.members[term].insert(&slot);
     }
   }
   return IndexId{indexes_.size() - 1};
@@ -82,21 +81,24 @@ void Store::listed(const Json& object) {
 }
 
 void Store::endList(bool rewound) {
-  std::map<Key, Entry> before = std::exchange(listing_, {});
-  before.swap(entries_);
   rereading_ = false;
   if (rewound) {
     gone_ = {};
     goneAhead_.clear();
   }
-  std::erase_if(entries_, [&](const auto& listed) { return isGone(listed.first, listed.second); });
-  for (const auto& [key, entry] : before) {
-    if (!rewound && entry.version > reflector_.position()) entries_[key] = entry;
-    if (!entries_.contains(key)) record(key, &entry, nullptr);
+  std::erase_if(listing_, [&](const auto& listed) { return isGone(listed.first, listed.second); });
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto& [key, entry] = *next++;
+    if (!rewound && entry.version > reflector_.position()) {
+      listing_.erase(key);
+    } else if (!listing_.contains(key)) {
+      remove(key);
+    }
   }
-  for (const auto& [key, entry] : entries_) {
-    const auto old = before.find(key);
-    record(key, old == before.end() ? nullptr : &old->second, &entry);
+  // One at a time, so that each new entry can reuse the memory of the one before.
+  while (!listing_.empty()) {
+    auto listed = listing_.extract(listing_.begin());
+    put(listed.key(), std::move(listed.mapped()));
   }
   caughtUp();
   notify();
@@ -141,34 +143,38 @@ bool Store::isGone(const Key& key, const Entry& entry) const {
 
 void Store::put(const Key& key, Entry entry) {
   const auto [slot, added] = entries_.try_emplace(key);
-  record(key, added ? nullptr : &slot->second, &entry);
+  record(*slot, added ? nullptr : &slot->second, &entry);
   slot->second = std::move(entry);
 }
 
 void Store::remove(const Key& key) {
-  const auto removed = entries_.extract(key);
-  record(removed.key(), &removed.mapped(), nullptr);
+  const auto slot = entries_.find(key);
+  record(*slot, &slot->second, nullptr);
+  entries_.erase(slot);
 }
 
-void Store::record(const Key& key, const Entry* before, const Entry* after) {
+void Store::record(const Slot& slot, const Entry* before, const Entry* after) {
   Change change{before != nullptr ? before->object : nullptr,
                 after != nullptr ? after->object : nullptr};
   if (change.before == change.after) return;
-  reindex(key, change.before, change.after);
+  reindex(slot, change.before, change.after);
   if (before != nullptr && after != nullptr && before->uid != after->uid) {
     changes_.push_back({std::exchange(change.before, nullptr), nullptr});
   }
   changes_.push_back(std::move(change));
 }
 
-void Store::reindex(const Key& key, const Object& before, const Object& after) {
+void Store::reindex(const Slot& slot, const Object& before, const Object& after) {
   const std::vector<std::string> none;
   for (Index& index : indexes_) {
     for (const std::string& term : before ? index.terms(before.get()) : none) {
-      index.members.erase({term, key});
+      const auto found = index.members.find(term);
+      if (found == index.members.end()) continue;
+      found->second.erase(&slot);
+      if (found->second.empty()) index.members.erase(found);
     }
     for (const std::string& term : after ? index.terms(after.get()) : none) {
-      index.members[{term, key}] = after;
+      index.members[term].insert(&slot);
     }
   }
 }

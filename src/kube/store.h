@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <vector>
@@ -51,9 +52,17 @@ class Store final : private Reflector::Sink {
     Object before;
     Object after;
   };
+  // An element of `entries_`. Indexes point to it, since a copy of each key would triple their
+  // size.
+  using Slot = std::pair<const Key, Entry>;
+  struct ByKey {
+    bool operator()(const Slot* left, const Slot* right) const {
+      return left->first < right->first;
+    }
+  };
   struct Index {
     Terms terms;
-    std::map<std::pair<std::string, Key>, Object> members;
+    std::map<std::string, std::set<const Slot*, ByKey>, std::less<>> members;
   };
 
   void beginList() override;
@@ -67,8 +76,8 @@ class Store final : private Reflector::Sink {
   bool isGone(const Key& key, const Entry& entry) const;
   void put(const Key& key, Entry entry);
   void remove(const Key& key);
-  void record(const Key& key, const Entry* before, const Entry* after);
-  void reindex(const Key& key, const Object& before, const Object& after);
+  void record(const Slot& slot, const Entry* before, const Entry* after);
+  void reindex(const Slot& slot, const Object& before, const Object& after);
   void notify();
 
   Read read_;

@@ -217,6 +217,13 @@ TEST_F(CacheTest, AnIndexFollowsEveryChange) {
   cache.forEachIn("n", [&](const api::ObjectMeta&) { visited += 100; });
   cache.forEachIn("ns", [&](const Pointer&) { ++visited; });
   EXPECT_EQ(visited, 2);
+
+  server.stream().emit("ADDED", pod("gone", 12));
+  clock.advance(5s);
+  expire();
+  server.next().reply(200, podList(30, {pod("a", 21), pod("c", 4), pod("new", 22)}));
+  EXPECT_EQ(under("odd"), "a@21 ");
+  EXPECT_EQ(under("even"), "c@4 new@22 ");
 }
 
 // One object is created, changed and deleted at random. Replies, events and lists about it arrive

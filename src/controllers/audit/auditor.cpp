@@ -13,14 +13,14 @@ namespace {
 
 using MeasureKind = insight::Warden::Measure::Kind;
 
-std::shared_ptr<const insight::PodRecord> auditedPod(const Json& object,
+std::unique_ptr<const insight::PodRecord> auditedPod(const Json& object,
                                                      const gpu::Accelerators& accelerators) {
   insight::PodRecord pod = insight::readPodRecord(object, accelerators);
   if (pod.role->devices.empty() && !pod.role->hasClaims && pod.role->workload.empty())
     return nullptr;
   // No nodes are read here.
   std::string().swap(pod.node);
-  return std::make_shared<const insight::PodRecord>(std::move(pod));
+  return std::make_unique<const insight::PodRecord>(std::move(pod));
 }
 
 bool mayHoldQuota(const api::Workload& workload) {
@@ -167,8 +167,8 @@ insight::Evidence Auditor::evidence() {
   evidence.complete.insert(insight::GroupKind::of(api::kPods));
   if (activity_) evidence.activity = activity_->over(settings_.idleWindow);
   evidence.pods.reserve(pods_.size());
-  pods_.forEach([&](const std::shared_ptr<const insight::PodRecord>& pod) {
-    if (pod) evidence.pods.push_back(pod);
+  pods_.forEach([&](const decltype(pods_)::Pointer& cached) {
+    if (*cached) evidence.pods.emplace_back(cached, cached->get());
   });
   DemandSampler sampler;
   context_.cluster.workloads.forEach([&](const api::Workload& workload) {

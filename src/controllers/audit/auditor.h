@@ -43,7 +43,7 @@ class Auditor {
   gpu::Accelerators accelerators_;
   Order order_;
   // Started once a Workload holds devices. Null for a pod that no verdict can depend on.
-  kube::Cache<std::shared_ptr<const insight::PodRecord>> pods_;
+  kube::Cache<std::unique_ptr<const insight::PodRecord>> pods_;
   bool watching_ = false;
   bool confirming_ = false;
   std::optional<ActivityFeed> activity_;

@@ -32,9 +32,9 @@ bool PodDetails::hasGate(std::string_view name) const {
 
 WatchedPod readWatchedPod(const Json& object, bool detailed) {
   WatchedPod pod{api::read<api::Pod>(object)};
-  // There is one for each pod of the cluster, and only its owners' UIDs are asked for.
+  if (const api::OwnerReference* owner = pod.metadata.controller()) pod.controller = owner->uid;
   std::vector<std::string>().swap(pod.metadata.finalizers);
-  for (api::OwnerReference& owner : pod.metadata.ownerReferences) std::string().swap(owner.name);
+  std::vector<api::OwnerReference>().swap(pod.metadata.ownerReferences);
   if (!detailed) return pod;
   std::string ignored;
   api::PodTemplate spec = api::readPodTemplate(object, ignored);

@@ -27,7 +27,10 @@ struct PodDetails {
   bool operator==(const PodDetails&) const = default;
 };
 
+// Without finalizers and owner references, since there is one for each pod of the cluster.
 struct WatchedPod : api::Pod {
+  // Empty if it has none.
+  Uid controller;
   // Null unless the cluster has a Topology.
   std::shared_ptr<const PodDetails> details;
 };

@@ -161,12 +161,10 @@ void WorkloadController::subscribeToPods() {
         before->metadata.deletionTimestamp == after->metadata.deletionTimestamp) {
       return;
     }
-    const api::Pod& pod = *(after ? after : before);
+    const WatchedPod& pod = *(after ? after : before);
     if (!pod.workload.empty()) queue_.add({pod.metadata.key.ns, pod.workload});
-    if (const api::OwnerReference* owner = pod.metadata.controller()) {
-      for (const WorkloadPtr& workload : context_.cluster.workloadsOwnedBy(owner->uid)) {
-        queue_.add(workload->metadata.key);
-      }
+    for (const WorkloadPtr& workload : context_.cluster.workloadsOwnedBy(pod.controller)) {
+      queue_.add(workload->metadata.key);
     }
   });
 }
