@@ -12,6 +12,7 @@ from harness.kinds import (
     gated,
     gpu_queues,
     gpus_held,
+    owned_by,
     pod_sets,
     set_active,
     workload_of,
@@ -216,7 +217,7 @@ def test_a_statefulset_is_one_workload_through_eviction_rollout_and_resizing(clu
     eventually(lambda: (phases(cluster), cluster.list("workloads")), ({}, []))
 
 
-def test_a_look_alike_takes_a_statefulsets_place_only_at_the_templates_cost(cluster):
+def test_a_pod_that_only_looks_like_a_statefulsets_gains_no_quota(cluster):
     """The controller's own pod gets a default that the template lacks, and still starts."""
     limits = [{"type": "Container", "defaultRequest": {"memory": "1Mi"}}]
     item = example("statefulset", called="set")
@@ -227,21 +228,31 @@ def test_a_look_alike_takes_a_statefulsets_place_only_at_the_templates_cost(clus
     cluster.kubectl("delete", "limitrange", "defaults")
     consistently(lambda: phases(cluster), {"set-0": "Running"}, seconds=1)
 
-    def look_alike(name, cpu):
+    stored = cluster.get("statefulset", "set")
+
+    def look_alike(name, cpu, **labels):
         template = cluster.get("statefulset", "set")["spec"]["template"]
         template["spec"]["containers"][0]["resources"]["requests"] = {"cpu": cpu}
-        labels = {"statefulset.kubernetes.io/pod-name": "set-1"}
+        labels["statefulset.kubernetes.io/pod-name"] = "set-1"
         marks = (labels, template["metadata"]["annotations"])
         return manifest("v1", "Pod", name, *marks, spec=template["spec"])
 
-    cluster.apply(look_alike("greedy", 8))
-    eventually(lambda: "NotQueued" in cluster.events("Pod", "greedy"))
-    refused = cluster.run("annotate", "pod", "greedy", "muster.dev/hand-made-", code=1)
+    own_labels = stored["spec"]["selector"]["matchLabels"]
+    cluster.apply(look_alike("stranger", 1), owned_by(look_alike("set-1", 8, **own_labels), stored))
+    for name in ("stranger", "set-1"):
+        eventually(lambda name=name: "NotQueued" in cluster.events("Pod", name))
+    assert phases(cluster) == {"set-0": "Running", "stranger": "Gated", "set-1": "Gated"}
+    refused = cluster.run("annotate", "pod", "stranger", "muster.dev/hand-made-", code=1)
     assert "cannot change" in refused.stderr
-    cluster.apply(look_alike("modest", 1))
+
+    # As a restore from a backup makes it, for the StatefulSet to adopt.
+    cluster.kubectl("delete", "pod", "set-1")
+    cluster.apply(look_alike("set-1", 1, **own_labels))
     eventually(
-        lambda: phases(cluster), {"set-0": "Running", "greedy": "Gated", "modest": "Running"}
+        lambda: phases(cluster), {"set-0": "Running", "stranger": "Gated", "set-1": "Running"}
     )
+    cluster.delete("statefulset", "set")
+    eventually(lambda: (phases(cluster), cluster.list("workloads")), ({}, []))
 
 
 def test_an_elastic_job_grows_on_its_flavor_and_shrinks_without_a_restart(cluster):

@@ -291,6 +291,8 @@ def test_a_jobset_that_restarts_finished_replicas_is_charged_again_or_evicted(cl
 def test_each_group_of_a_leaderworkerset_is_admitted_on_its_own(cluster):
     cluster.apply(gpu_queues(1, ON_GPU_NODES), example("leaderworkerset", called="lws"))
     stored = cluster.get("leaderworkerset", "lws")
+    its_set = manifest("apps/v1", "StatefulSet", "lws")
+    its_set["metadata"]["uid"] = "lws"
 
     def create_group(index):
         for number, role in enumerate(("leaderTemplate", "workerTemplate")):
@@ -299,7 +301,8 @@ def test_each_group_of_a_leaderworkerset_is_admitted_on_its_own(cluster):
             labels = {f"leaderworkerset.sigs.k8s.io/{key}": value for key, value in marks.items()}
             annotations = template["metadata"]["annotations"]
             name = f"lws-{index}-{number}"
-            cluster.apply(manifest("v1", "Pod", name, labels, annotations, spec=template["spec"]))
+            made = manifest("v1", "Pod", name, labels, annotations, spec=template["spec"])
+            cluster.apply(owned_by(made, its_set))
 
     def gates():
         return {pod["metadata"]["name"]: gated(pod) for pod in cluster.list("pods")}

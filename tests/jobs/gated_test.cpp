@@ -127,7 +127,7 @@ TEST(GatedPods, AnElasticJobsGatedPodGoesOnceItIsOrphaned) {
   EXPECT_EQ(movesIn(group, false), (Moves{{"a", Do::Discard}}));
 }
 
-TEST(GatedPods, OnlyTheControllersPodMayCostMoreThanAStatefulSetsTemplate) {
+TEST(GatedPods, AHandMadePodTakesAStatefulSetsPlaceOnlyAsItsOwnAndAtTheTemplatesCost) {
   api::Config config = podConfig();
   config.integrations.frameworks = {"statefulset"};
   Json set = yaml(R"(
@@ -141,7 +141,7 @@ spec: {template: {spec: {containers: [{name: c, resources: {limits: {cpu: "1"}}}
       .stage = kAdmitted};
   group.workload = std::make_shared<api::Workload>(api::read<api::Workload>(
       gated::newGroupWorkload(group, *blueprintOf(group), {&set}, {}, config)));
-  const auto ungates = [&](const char* user, const char* containers) {
+  const auto ungates = [&](const char* user, const char* containers, const char* owner = "set") {
     Json pod = at(set, "spec", "template");
     applyMergePatch(pod, yaml(R"(
 metadata:
@@ -150,8 +150,11 @@ metadata:
   labels: {statefulset.kubernetes.io/pod-name: set-0}
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: set, uid: set, controller: true}])"));
     ensure(pod, "spec", "containers") = yaml(containers);
+    ensure(ensure(pod, "metadata", "ownerReferences").as_array().front(), "uid") = owner;
     gated::reviewPod(pod, nullptr, {.config = config, .user = user});
     group.members = {std::make_shared<gated::Member>(gated::readMember(pod))};
+    group.strangers.clear();
+    group.setStrangersAside();
     return movesIn(group, true) == Moves{{"set-0", Do::Ungate}};
   };
   const char* controller = "system:serviceaccount:kube-system:statefulset-controller";
@@ -159,6 +162,8 @@ metadata:
   EXPECT_TRUE(ungates("ada", "[{resources: {limits: {cpu: 1}, requests: {cpu: 1}}}]"));
   EXPECT_FALSE(ungates("ada", "[{resources: {limits: {cpu: 64}}}]"));
   EXPECT_FALSE(ungates("ada", injected));
+  EXPECT_FALSE(ungates("ada", "[{resources: {limits: {cpu: 1}}}]", "another"));
+  EXPECT_EQ(movesIn(group, true), (Moves{{"set-0", Do::ReportStranger}}));
   EXPECT_TRUE(ungates(controller, injected));
   EXPECT_FALSE(ungates(controller, "[{resources: {limits: {cpu: 1, nvidia.com/gpu: 1}}}]"));
 }

@@ -86,6 +86,7 @@ jobs::gated::Group GatedPods::group(const GroupId& id, Time now) const {
     group.unqueued.push_back(member);
     return true;
   });
+  group.setStrangersAside();
   return group;
 }
 

@@ -187,6 +187,12 @@ std::optional<Intent> PodController::intentFor(const Group& group, const Move& m
       warnOnce(member, "It asks for something else than Workload " +
                            group.workload->metadata.key.name + " does");
       return std::nullopt;
+    case Move::Kind::ReportStranger:
+      warnOnce(member, "It claims a place of " + group.id.parentKind()->resource.kind + " " +
+                           group.id.key.name +
+                           ", which does not control it. To queue it by itself, " +
+                           "create it without the annotation " + jobs::gated::kSuspendingParent);
+      return std::nullopt;
     case Move::Kind::Fence: {
       Intent intent;
       ensure(intent.body, "metadata", "annotations", api::annotations::kStopping) = group.fence();

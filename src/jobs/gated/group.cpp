@@ -104,6 +104,21 @@ void addPodSets(Blueprint& blueprint) {
 
 }  // namespace
 
+// A StatefulSet adopts a pod that fills one of its places, as after a restore from a backup, and
+// disowns or deletes any other that names it as the controller.
+void Group::setStrangersAside() {
+  if (!parent) return;
+  std::erase_if(members, [this](const MemberPtr& member) {
+    const Uid& controller = member->traits->controller;
+    const bool controlled = id.source == Source::StatefulSet
+                                ? controller == parent->job.metadata.uid
+                                : !controller.empty();
+    if (controlled || !member->gated || !member->traits->handMade) return false;
+    strangers.push_back(member);
+    return true;
+  });
+}
+
 std::string Group::workloadName() const {
   if (id.source == Source::Group) return id.key.name;
   if (id.source == Source::Pod) {

@@ -30,6 +30,8 @@ struct Group {
   std::vector<MemberPtr> members;
   // Pods that would be members, if they or their parent went through a queue.
   std::vector<MemberPtr> unqueued;
+  // Gated pods that claim a place under the parent, and are not its own.
+  std::vector<MemberPtr> strangers;
   // Null for a source that has none, and while it is not cached.
   std::shared_ptr<const Parent> parent;
   bool parentQueued = false;
@@ -37,6 +39,8 @@ struct Group {
   std::shared_ptr<const api::Workload> workload;
   Stage stage;
 
+  // Takes the strangers out of the members, once the parent is set.
+  void setStrangersAside();
   // Empty while the pod or parent that it follows from is not known.
   std::string workloadName() const;
   // The UIDs of the Workload's owners.

@@ -51,11 +51,12 @@ std::shared_ptr<const Traits> traitsOf(const Json& pod, const api::ObjectMeta& m
   traits.retriable = lookup(meta.annotations, kRetriable) != "false";
   traits.reviewed = meta.annotations.contains(kRoleHash);
   traits.handMade = meta.annotations.contains(kHandMade);
-  traits.controlled = meta.controller() != nullptr;
+  if (const api::OwnerReference* owner = meta.controller()) traits.controller = owner->uid;
 
   thread_local api::SharedPool<Traits> pool;
-  const std::size_t hash =
-      std::hash<Key>()(traits.group.packed()) ^ std::hash<const void*>()(traits.shape.get());
+  const std::size_t hash = std::hash<Key>()(traits.group.packed()) ^
+                           std::hash<Uid>()(traits.controller) ^
+                           std::hash<const void*>()(traits.shape.get());
   return pool.share(std::move(traits), hash);
 }
 

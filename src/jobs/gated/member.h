@@ -47,9 +47,9 @@ struct Traits {
   bool retriable = true;
   // The webhook has held it. One that was made while muster was not installed has not.
   bool reviewed = false;
-  // It has a controller, which will delete it in the end.
-  bool controlled = false;
   bool handMade = false;
+  // Of the controller, which will delete it in the end. Empty without one.
+  Uid controller;
 
   bool operator==(const Traits&) const = default;
 };

@@ -84,7 +84,7 @@ void addWeeding(const Group& group, const Census& census, std::vector<Move>& mov
 // Nobody else would ungate or delete them.
 void discardGatedOrphans(const Group& group, std::vector<Move>& moves) {
   for (const MemberPtr& member : group.members) {
-    if (member->gated && member->active() && !member->traits->controlled) {
+    if (member->gated && member->active() && member->traits->controller.empty()) {
       moves.push_back({Do::Discard, member.get()});
     }
   }
@@ -105,6 +105,9 @@ std::vector<Move> movesOf(const Group& group, bool cleared) {
   for (const MemberPtr& pod : group.unqueued) {
     if (pod->gated || pod->metadata.hasFinalizer(kManaged))
       moves.push_back({Do::Release, pod.get()});
+  }
+  for (const MemberPtr& pod : group.strangers) {
+    if (pod->active()) moves.push_back({Do::ReportStranger, pod.get()});
   }
   const Census census = group.workload ? censusOf(group) : Census();
   const Finalizers finalizers(group, census);

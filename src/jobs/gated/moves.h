@@ -17,6 +17,8 @@ struct Move {
     DeleteExcess,
     // It stays gated, because it asks for something else than its Workload holds.
     Report,
+    // It stays gated, because it is not its parent's.
+    ReportStranger,
     // Changes its version, so that no ungating that is on its way can land.
     Fence,
     LiftFinalizer,
