@@ -54,6 +54,7 @@ class Replica {
     if (auto enabled = enableAudit(); !enabled) return enabled;
     const net::Handle signals = loop_.onSignal({SIGTERM, SIGINT}, [this](int) { shutDown(); });
     certificates_.start([this](const Error& error) { finish(error); });
+    loop_.gatherWakeUps();
     loop_.run();
     metricsThread_.stop();
     return result_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/container_hash/hash.hpp>
 #include <list>
 #include <unordered_map>
 #include <vector>
@@ -24,6 +25,13 @@ std::string cutAtCharacter(std::string_view text, std::size_t bytes) {
   return std::string(text.substr(0, bytes));
 }
 
+template <class... Texts>
+std::size_t digestOf(const Texts&... texts) {
+  std::size_t digest = 0;
+  (boost::hash_combine(digest, std::hash<std::string>()(texts)), ...);
+  return digest;
+}
+
 }  // namespace
 
 class EventRecorder::Impl {
@@ -33,8 +41,8 @@ class EventRecorder::Impl {
 
   void record(const api::Resource& resource, const api::ObjectMeta& object, api::Event event) {
     event.message = cutAtCharacter(event.message, kLongestEventMessage);
-    History& history = historyOf(fmt::format("{}/{}/{}/{}", resource.kind, object.key.text(),
-                                             object.uid.text, event.warning));
+    History& history = historyOf(digestOf(resource.kind, object.key.ns, object.key.name,
+                                          object.uid.text, std::string(event.warning ? "!" : "")));
     const Instant now = scheduler_.monotonic();
     history.nextAllowed = std::max(history.nextAllowed, now - kEventInterval * (kEventBurst - 1));
     if (history.nextAllowed > now) {
@@ -43,29 +51,19 @@ class EventRecorder::Impl {
     }
     history.nextAllowed += kEventInterval;
 
-    auto found = std::ranges::find_if(history.recent,
-                                      [&](const auto& series) { return series->event == event; });
-    if (found == history.recent.end()) {
-      if (history.recent.size() == kRememberedEventsPerObject) {
-        history.recent.erase(history.recent.begin());
-      }
-      found = history.recent.insert(history.recent.end(),
-                                    beginSeries(resource, object, std::move(event)));
-    }
-    ++(*found)->count;
-    (*found)->last = scheduler_.now();
-    publish(*found);
+    const auto series = seriesOf(history, digestOf(event.reason, event.message));
+    ++series->count;
+    series->last = scheduler_.now();
+    publish(series, keyOf(object.key, *series), wholeEvent(resource, object, event));
   }
 
   std::uint64_t suppressed() const { return suppressed_; }
 
  private:
-  // Equal events, which share one Event object.
+  // Equal events, which share one Event object. No text is kept, since there are thousands.
   struct Series {
-    api::Event event;
-    Key key;
-    // JSON, which is smaller as text.
-    std::string involvedObject;
+    std::size_t digest = 0;
+    std::int64_t stamp = 0;
     Time first;
     Time last;
     int count = 0;
@@ -73,79 +71,86 @@ class EventRecorder::Impl {
     bool created = false;
   };
   struct History {
-    std::string id;
+    std::size_t digest = 0;
     Instant nextAllowed = Instant::min();
     std::vector<std::shared_ptr<Series>> recent;
   };
 
-  History& historyOf(std::string id) {
-    if (const auto found = byId_.find(id); found != byId_.end()) {
+  History& historyOf(std::size_t digest) {
+    if (const auto found = byDigest_.find(digest); found != byDigest_.end()) {
       histories_.splice(histories_.end(), histories_, found->second);
       return histories_.back();
     }
     if (histories_.size() == kRememberedObjects) {
-      byId_.erase(histories_.front().id);
+      byDigest_.erase(histories_.front().digest);
       histories_.pop_front();
     }
-    const auto added = histories_.insert(histories_.end(), History{std::move(id)});
-    byId_.emplace(added->id, added);
-    return *added;
+    byDigest_.emplace(digest, histories_.insert(histories_.end(), History{digest}));
+    return histories_.back();
   }
 
-  std::shared_ptr<Series> beginSeries(const api::Resource& resource, const api::ObjectMeta& object,
-                                      api::Event event) {
+  std::shared_ptr<Series> seriesOf(History& history, std::size_t digest) {
+    auto& recent = history.recent;
+    const auto found = std::ranges::find(recent, digest, &Series::digest);
+    if (found != recent.end()) return *found;
+    if (recent.size() == kRememberedEventsPerObject) recent.erase(recent.begin());
     const Time now = scheduler_.now();
     // Names sort by time, which keeps the events of one second in order.
     lastStamp_ = std::max(lastStamp_ + 1, std::chrono::nanoseconds(now.time_since_epoch()).count());
-    std::string prefix = object.key.name.substr(0, kLongestEventPrefix);
+    return recent.emplace_back(std::make_shared<Series>(Series{digest, lastStamp_, now}));
+  }
+
+  static Key keyOf(const Key& object, const Series& series) {
+    std::string prefix = object.name.substr(0, kLongestEventPrefix);
     prefix.erase(prefix.find_last_not_of("-.") + 1);
-    const JsonObject involved{{"apiVersion", resource.apiVersion()},
-                              {"kind", resource.kind},
-                              {"namespace", object.key.ns},
-                              {"name", object.key.name},
-                              {"uid", object.uid.text},
-                              {"resourceVersion", object.resourceVersion.text}};
-    return std::make_shared<Series>(
-        Series{.event = std::move(event),
-               .key = {object.key.ns.empty() ? "default" : object.key.ns,
-                       fmt::format("{}.{:x}", prefix, lastStamp_)},
-               .involvedObject = serialize(Json(involved)),
-               .first = now});
+    return {object.ns.empty() ? "default" : object.ns,
+            fmt::format("{}.{:x}", prefix, series.stamp)};
   }
 
-  std::string body(const Series& series) const {
-    Json json = JsonObject{{"count", series.count}, {"lastTimestamp", formatTime(series.last)}};
-    if (series.created) return serialize(json);
-    ensure(json, "apiVersion") = "v1";
-    ensure(json, "kind") = "Event";
-    ensure(json, "metadata", "namespace") = series.key.ns;
-    ensure(json, "metadata", "name") = series.key.name;
-    ensure(json, "involvedObject") = *parseJson(series.involvedObject);
-    ensure(json, "type") = series.event.warning ? "Warning" : "Normal";
-    ensure(json, "reason") = series.event.reason;
-    ensure(json, "message") = series.event.message;
-    ensure(json, "firstTimestamp") = formatTime(series.first);
-    ensure(json, "source", "component") = component_;
-    ensure(json, "reportingComponent") = component_;
-    return serialize(json);
+  // Without what follows from its series.
+  JsonObject wholeEvent(const api::Resource& resource, const api::ObjectMeta& object,
+                        const api::Event& event) const {
+    JsonObject involved;
+    involved["apiVersion"] = resource.apiVersion();
+    involved["kind"] = resource.kind;
+    involved["namespace"] = object.key.ns;
+    involved["name"] = object.key.name;
+    involved["uid"] = object.uid.text;
+    involved["resourceVersion"] = object.resourceVersion.text;
+    JsonObject whole;
+    whole["apiVersion"] = "v1";
+    whole["kind"] = "Event";
+    whole["involvedObject"] = std::move(involved);
+    whole["type"] = event.warning ? "Warning" : "Normal";
+    whole["reason"] = event.reason;
+    whole["message"] = event.message;
+    whole["source"].emplace_object()["component"] = component_;
+    whole["reportingComponent"] = component_;
+    return whole;
   }
 
-  void publish(const std::shared_ptr<Series>& series) {
-    Write write{.request = {.verb = series->created ? Verb::MergePatch : Verb::Create,
-                            .resource = api::kEvents,
-                            .key = series->key,
-                            .body = body(*series)},
+  void publish(const std::shared_ptr<Series>& series, const Key& key, JsonObject whole) {
+    Write write{.request = {.verb = Verb::Create, .resource = api::kEvents, .key = key},
                 .writeClass = WriteClass::Event};
-    if (!series->created) {
-      write.sending = [series] { series->created = true; };
-    } else {
-      // The Event has expired, or its create failed.
-      write.done = [this, series](const Outcome& outcome) {
+    Json body;
+    if (series->created) {
+      write.request.verb = Verb::MergePatch;
+      write.done = [this, series, key, whole = std::move(whole)](const Outcome& outcome) {
+        // The Event has expired, or its create failed.
         if (outcome.code != 404) return;
         series->created = false;
-        publish(series);
+        publish(series, key, whole);
       };
+    } else {
+      body = std::move(whole);
+      ensure(body, "metadata", "namespace") = key.ns;
+      ensure(body, "metadata", "name") = key.name;
+      ensure(body, "firstTimestamp") = formatTime(series->first);
+      write.sending = [series] { series->created = true; };
     }
+    ensure(body, "count") = series->count;
+    ensure(body, "lastTimestamp") = formatTime(series->last);
+    write.request.body = serialize(body);
     writer_.submit(std::move(write));
   }
 
@@ -154,7 +159,7 @@ class EventRecorder::Impl {
   std::string component_;
   // The least recently used comes first.
   std::list<History> histories_;
-  std::unordered_map<std::string_view, std::list<History>::iterator> byId_;
+  std::unordered_map<std::size_t, std::list<History>::iterator> byDigest_;
   std::int64_t lastStamp_ = 0;
   std::uint64_t suppressed_ = 0;
 };

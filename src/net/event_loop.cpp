@@ -3,6 +3,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <thread>
 
 #include "net/asio_loop.h"
 
@@ -38,8 +39,23 @@ EventLoop::EventLoop() : impl_(std::make_unique<Impl>()) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::run() {
-  impl_->io.run();
+  constexpr int kManyRequests = 8;
+  constexpr Duration kShortestRest = std::chrono::milliseconds(1);
+  static constexpr Duration kLongestRest = std::chrono::milliseconds(10);
+  const auto rest = [&self = *impl_] {
+    const bool busy = self.gathers && self.awaited >= kManyRequests;
+    return busy ? std::min(self.answerTime / 16, kLongestRest) : Duration();
+  };
+  while (impl_->io.run_one() > 0) {
+    if (rest() < kShortestRest) continue;
+    impl_->io.poll();
+    std::this_thread::sleep_for(rest());
+  }
   impl_->io.restart();
+}
+
+void EventLoop::gatherWakeUps() {
+  impl_->gathers = true;
 }
 
 void EventLoop::stop() {
@@ -67,11 +83,18 @@ Instant EventLoop::monotonic() const {
 }
 
 Handle EventLoop::after(Duration delay, std::function<void()> task) {
+  // A timer would cost system calls.
+  if (delay <= Duration()) {
+    const auto due = std::make_shared<std::function<void()>>(std::move(task));
+    asio::post(impl_->io, [weak = std::weak_ptr(due)] {
+      if (const auto alive = weak.lock()) std::exchange(*alive, nullptr)();
+    });
+    return Handle([due] {});
+  }
   // Asio counts in nanoseconds, which a longer delay could overflow.
   constexpr Duration kLongestDelay = std::chrono::years(100);
   const auto timer = std::make_shared<Timer>(
-      Timer{asio::steady_timer(impl_->io, std::clamp(delay, Duration(), kLongestDelay)),
-            std::move(task)});
+      Timer{asio::steady_timer(impl_->io, std::min(delay, kLongestDelay)), std::move(task)});
   timer->timer.async_wait([weak = std::weak_ptr(timer)](ErrorCode failure) {
     const auto alive = weak.lock();
     if (!failure && alive) std::exchange(alive->task, nullptr)();

@@ -19,6 +19,9 @@ class EventLoop final : public Scheduler {
 
   // Returns after stop(), also one that came first, and can then be called again.
   void run();
+  // While many HTTP requests await slow answers, the loop then rests between turns for a sixteenth
+  // of an answer's time. Waking once for several messages costs far less than once for each.
+  void gatherWakeUps();
   void stop();
   void post(std::function<void()> task);
   // Calls back for each delivery, with the signal's number.

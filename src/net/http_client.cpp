@@ -30,6 +30,7 @@ class HttpClient::Impl {
 
   Handle send(HttpRequest request, std::function<void(HttpResponse)> done) {
     const std::uint64_t id = ++lastId_;
+    const bool streams = request.onData != nullptr;
     const auto call =
         std::make_shared<Call>(loop_, std::move(request), [this, id] { streaming_.push_back(id); });
     if (const auto prepared = call->transfer.prepare(); !prepared) {
@@ -39,6 +40,10 @@ class HttpClient::Impl {
     }
     call->id = id;
     call->done = std::move(done);
+    if (!streams) {
+      call->sent = loop_.monotonic();
+      ++loop_.impl().awaited;
+    }
     calls_.emplace(id, call);
     curl_easy_setopt(call->transfer.handle(), CURLOPT_PRIVATE, call.get());
     curl_multi_add_handle(multi_, call->transfer.handle());
@@ -52,6 +57,8 @@ class HttpClient::Impl {
 
     CurlTransfer transfer;
     std::uint64_t id = 0;
+    // Absent for a stream.
+    std::optional<Instant> sent;
     std::function<void(HttpResponse)> done;
   };
 
@@ -140,6 +147,11 @@ class HttpClient::Impl {
   std::shared_ptr<Call> take(std::uint64_t id) {
     auto taken = calls_.extract(id);
     if (taken.empty()) return nullptr;
+    if (const auto sent = taken.mapped()->sent) {
+      EventLoop::Impl& load = loop_.impl();
+      --load.awaited;
+      load.answerTime += (loop_.monotonic() - *sent - load.answerTime) / 16;
+    }
     curl_multi_remove_handle(multi_, taken.mapped()->transfer.handle());
     return std::move(taken.mapped());
   }

@@ -39,13 +39,22 @@ void ObjectWriter::write(const api::ObjectMeta& object, Intent intent) {
   }
   if (wait > Duration(0)) return queue_.addAfter(object.key, wait);
 
+  Overflow::Place place;
+  if (intent.writeClass == kube::WriteClass::Reason) {
+    place = state.queued ? reasons_.force(object.key) : reasons_.enter(object.key);
+    if (!place) {
+      if (state.failures == 0) settle(object.key);
+      return;
+    }
+  }
+
   state.attempt = attempt;
   state.queued = true;
   kube::Write write{.request = requestFor(object, intent),
                     .writeClass = intent.writeClass,
                     .lane = object.key.ns,
                     .repeatable = false};
-  write.sending = [this, key = object.key, sending = std::move(intent.sending)] {
+  write.sending = [this, key = object.key, place, sending = std::move(intent.sending)] {
     State& sent = states_[key];
     sent.queued = false;
     sent.inFlight = true;

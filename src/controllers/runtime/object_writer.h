@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "controllers/runtime/context.h"
+#include "controllers/runtime/overflow.h"
 #include "controllers/runtime/work_queue.h"
 
 namespace muster::controllers {
@@ -41,11 +42,13 @@ class ObjectWriter {
         queue_(queue),
         resource_(cache.resource()),
         rest_(rest),
+        reasons_(context.scheduler, queue),
         observe_([&cache](const Json& object) { cache.observe(object); }),
         observeGone_([&cache](const Key& key, const Uid& uid) { cache.observeGone(key, uid); }) {}
 
   // Replaces the object's queued write. It does nothing while one is in flight, or while the same
-  // kind of write to the same version is backing off: the key comes back then.
+  // kind of write to the same version is backing off, or while many reasons wait: the key comes
+  // back then.
   void write(const api::ObjectMeta& object, Intent intent);
   // The object needs no write.
   void settle(const Key& key);
@@ -79,6 +82,7 @@ class ObjectWriter {
   WorkQueue& queue_;
   api::Resource resource_;
   Duration rest_;
+  Overflow reasons_;
   std::function<void(const Json&)> observe_;
   std::function<void(const Key&, const Uid&)> observeGone_;
   std::unordered_map<Key, State> states_;
