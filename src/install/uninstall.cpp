@@ -217,7 +217,7 @@ class Uninstall {
     for (const WaitingJob& job : *waiting) {
       if (auto released = releaseJob(installer_, job); !released && first) first = released;
     }
-    return first;
+    return first ? warnOfGatedTemplates(installer_, config_) : first;
   }
 
   Result<> liftFinalizers() {

@@ -1,5 +1,7 @@
 #include "install/waiting.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 
@@ -129,6 +131,26 @@ Result<> releasePods(Installer& installer) {
     if (!released && first) first = released.error();
   }
   return first;
+}
+
+Result<> warnOfGatedTemplates(Installer& installer, const api::Config& config) {
+  const auto isGated = [](const api::PodSet& podSet) {
+    const jobs::Placement placement = jobs::placementOf(podSet.podTemplate);
+    return std::ranges::count(placement.schedulingGates, jobs::gated::kTopologyGate) > 0;
+  };
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    const auto objects = installer.list(adapter->resource());
+    if (!objects) return objects.error();
+    for (const Json& object : *objects) {
+      const jobs::Job job = adapter->read(object);
+      if (job.ending || std::ranges::none_of(job.podSets, isGated)) continue;
+      installer.report(fmt::format(
+          "Warning: the {} {} was placed by topology, so any pod that it makes from now on waits "
+          "until you remove {} from that pod's spec.schedulingGates",
+          adapter->resource().kind, job.metadata.key.text(), jobs::gated::kTopologyGate));
+    }
+  }
+  return {};
 }
 
 }  // namespace muster::install

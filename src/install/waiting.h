@@ -24,5 +24,7 @@ Result<std::vector<WaitingJob>> findWaitingJobs(Installer& installer, const api:
 Result<> releaseJob(Installer& installer, const WaitingJob& job);
 // Takes muster's gates, label and finalizer off every pod.
 Result<> releasePods(Installer& installer);
+// The template of a running job cannot be changed, so a gate in it can only be reported.
+Result<> warnOfGatedTemplates(Installer& installer, const api::Config& config);
 
 }  // namespace muster::install

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import resource
 import socket
 import ssl
@@ -14,6 +15,7 @@ from harness.cluster import Cluster
 from harness.kinds import EVERY_KIND, define, example, gated, gpu_queues
 from harness.manifests import flavor, job, local_queue, manifest, queues
 from harness.sandbox import MUSTER, ROOT, Sandbox, configuration, muster
+from harness.switching import HOST, on_one_node, placing_queues
 from harness.waiting import eventually
 
 SECRET = ("secret", "kueue-webhook-server-cert")
@@ -203,8 +205,14 @@ def test_uninstall_strands_no_job_and_no_object(own_cluster):
     assert "default/copy" in uninstall(cluster, "--release", code=1)
     cluster.delete("configmap", "copy")
 
-    uninstall(cluster, "--release")
-    assert cluster.started() == {"runs", "waits"}
+    ready = {"capacity": {"cpu": 1, "pods": 1}, "conditions": [{"type": "Ready", "status": "True"}]}
+    cluster.apply(manifest("v1", "Node", "a", {HOST: "a", "kubernetes.io/os": "linux"}, status=ready))
+    cluster.patch("node", "a", {"spec": {"taints": None}})
+    cluster.apply(placing_queues(1), on_one_node("placed"))
+    eventually(cluster.started, {"runs", "placed"})
+    [warning] = re.findall("Warning: .*", uninstall(cluster, "--release"))
+    assert "Job default/placed was placed by topology" in warning
+    assert cluster.started() == {"runs", "waits", "placed"}
     kinds = "clusterroles,clusterrolebindings,roles,rolebindings,sa,cm,secrets,services"
     assert cluster.list(f"{kinds},{WEBHOOKS[0]}", "-A", "-lapp.kubernetes.io/name=muster") == []
     assert cluster.get("clusterqueues.v1beta1.kueue.x-k8s.io", "queue")

@@ -12,7 +12,7 @@ import pytest
 from harness.cluster import Cluster
 from harness.containers import background, kubeconfig_of
 from harness.helm import HELM
-from harness.sandbox import ROOT, Sandbox, muster, run
+from harness.sandbox import MUSTER, ROOT, Sandbox, muster, run
 from harness.switching import system_of
 from harness.waiting import eventually
 
@@ -32,6 +32,19 @@ def test_the_tarball_has_the_plugin_and_brings_its_libraries(dist, tmp_path):
         line for line in run("ldd", plugin.resolve()).stdout.splitlines() if "=> /lib" in line
     ]
     assert {line.split(".")[0].strip() for line in outside} <= {"libc", "libm", "libresolv"}
+
+
+@pytest.mark.skipif(
+    not (MUSTER.parent / "cmake_install.cmake").exists(), reason="MUSTER_BIN is in no build folder"
+)
+def test_cmake_installs_the_files_of_the_deb(dist, tmp_path):
+    def files(prefix):
+        return {each.relative_to(prefix) for each in prefix.rglob("*")}
+
+    run("cmake", "--install", MUSTER.parent, "--prefix", tmp_path / "local")
+    run("dpkg-deb", "--extract", dist("*.deb"), tmp_path)
+    assert files(tmp_path / "local") == files(tmp_path / "usr")
+    assert "kubectl muster" in run(tmp_path / "local/bin/kubectl-muster", "--help").stdout
 
 
 def test_the_chart_archive_renders(dist):

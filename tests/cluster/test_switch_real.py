@@ -113,6 +113,11 @@ def test_look_shadow_take_over_and_go_back(bare, tmp_path):
         consistently(lambda: running_pods(bare), pods, seconds=4)
         assert reserved(bare, "pods") == 4
         assert doctor(bare)["CRDs"].startswith("OK")
+        theirs = [each for each in load_all(manifests) if each["kind"].startswith("CustomResource")]
+        force(bare, theirs, "--force-conflicts")
+        assert "applied over muster's" in doctor(bare, code=1)["CRDs"]
+        install()
+        eventually(lambda: doctor(bare)["CRDs"].startswith("OK"))
         # muster finishes and evicts what Kueue admitted.
         bare.finish("urgent")
         eventually(bare.started, {"old", "young"})
