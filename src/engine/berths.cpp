@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/topology_rules.h"
+
 namespace muster::engine {
 namespace {
 
@@ -54,6 +56,20 @@ Berths berthsOf(const State& state, const Demand& demand, const api::Admission& 
   }
   if (berths.empty()) return nullptr;
   return std::make_shared<const std::vector<fit::topology::Berth>>(std::move(berths));
+}
+
+Berths heldBerths(const State& state, const Demand& demand, const api::Admission& admission) {
+  if (api::usesTopology(admission)) return berthsOf(state, demand, admission);
+  if (state.topologies.empty()) return nullptr;
+  for (const api::PodSetAssignment& assignment : admission.podSetAssignments) {
+    for (const auto& [resource, name] : assignment.flavors) {
+      const auto flavor = state.flavors.find(name);
+      if (flavor != state.flavors.end() && !flavor->second->spec.topologyName.empty()) {
+        return std::make_shared<const std::vector<fit::topology::Berth>>();
+      }
+    }
+  }
+  return nullptr;
 }
 
 bool sameBerths(const Berths& one, const Berths& other) {

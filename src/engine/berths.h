@@ -8,6 +8,9 @@ namespace muster::engine {
 
 // Null if the admission places nothing.
 Berths berthsOf(const State& state, const Demand& demand, const api::Admission& admission);
+// For a stored admission. One that lacks the placement which its flavor calls for, as an adopted
+// job's does, gets an empty list: its pods alone hold its room, which a preemption then frees.
+Berths heldBerths(const State& state, const Demand& demand, const api::Admission& admission);
 bool sameBerths(const Berths& one, const Berths& other);
 // The pod with the labels and tolerations of the assignment's flavors.
 fit::topology::Pod steeredPod(const State& state, const PodSetDemand& podSet,

@@ -110,7 +110,7 @@ Holding holdingOf(State& state, const WorkloadEntry& entry) {
                                 (amountOf(resource, used->second) * pods + of - 1) / of});
     }
   }
-  holding.berths = berthsOf(state, entry.demand, reservation.admission);
+  holding.berths = heldBerths(state, entry.demand, reservation.admission);
   return holding;
 }
 

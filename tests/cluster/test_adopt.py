@@ -115,6 +115,7 @@ def test_under_a_topology_a_job_keeps_its_node_until_a_preemptor_needs_it(cluste
     assert "no room" in cluster.await_waiting("late")
     assert running_pods(cluster) == pods
     assert doctor(cluster)["Support"].startswith("OK")
+    cluster.sandbox.command("restart", "muster")
     cluster.apply(on_one_node("urgent", priority="high", **whole_node))
     cluster.await_running("urgent")
     assert state(cluster.workload("old"), "Evicted") == ("True", "Preempted")

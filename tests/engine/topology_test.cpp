@@ -164,6 +164,25 @@ TEST(Topology, PreemptionFreesOneRackKeepsItAndSurvivesARestart) {
   EXPECT_EQ(world.where("train"), "b1-r1-n1=1 b1-r1-n2=1");
 }
 
+TEST(Topology, AWorkloadThatWasNeverPlacedIsPreemptedForTheRoomOfItsPods) {
+  Racks world;
+  world.queue("q", "", "gpu=64", preempting(LowerPriority, Never));
+  world.occupy("high", "q", "b1-r2-n1", 8, 9);
+  world.occupy("adopted", "q", "b1-r1-n1", 8, 0);
+  const auto pod = muster::test::podOnNode("b1-r1-n1", 8, {"ns", "adopted"});
+  world.engine.countPod(pod, +1);
+  world.edit("adopted", [](WorkloadEntry& entry) {
+    entry.reservation->admission.podSetAssignments[0].topologyAssignment.reset();
+  });
+  world.gang("train", "q", 2, 8, kInOneRack, 5);
+  EXPECT_EQ(world.run(), "-adopted");
+  EXPECT_EQ(world.run(), "");
+  world.engine.countPod(pod, -1);
+  world.release("adopted");
+  EXPECT_EQ(world.run(), "+train");
+  EXPECT_EQ(world.where("train"), "b1-r1-n1=1 b1-r1-n2=1");
+}
+
 TEST(Topology, NobodyIsEvictedIfNoRackWouldFit) {
   Racks world;
   world.queue("q", "", "gpu=32", preempting(LowerPriority, Never));
