@@ -56,11 +56,12 @@ class Uninstall {
     if (!map) return map.error();
     installed_ = !map->is_null();
     if (!installed_) return {};
-    if (const Key release = releaseOf(*map); !release.name.empty() && !options_.helmHook) {
+    release_ = releaseOf(*map);
+    if (!release_.name.empty() && !options_.helmHook) {
       installer_.report(fmt::format(
           "Warning: run `helm -n {} uninstall {}` next, before Kueue or anything else takes the "
           "same names",
-          release.ns, release.name));
+          release_.ns, release_.name));
     }
     auto config = configIn(*map);
     if (!config) return config.error();
@@ -82,10 +83,22 @@ class Uninstall {
     if (!waiting) return waiting.error();
     if (waiting->empty()) return {};
     return Error{fmt::format(
-        "{} and would never start, such as the {}. Use --release to start them now, or --handover "
-        "to leave them for Kueue",
+        "{} and would never start, such as the {}. {}",
         waiting->size() == 1 ? "1 job waits" : fmt::format("{} jobs wait", waiting->size()),
-        waiting->front().text())};
+        waiting->front().text(), waysToUninstall())};
+  }
+
+  // Helm has marked the release as uninstalling by now, and upgrades no such release.
+  std::string waysToUninstall() const {
+    if (!options_.helmHook) {
+      return "Use --release to start them now, or --handover to leave them for Kueue";
+    }
+    return fmt::format(
+        "muster runs on. Run `helm -n {0} rollback {1} REVISION` with the last revision that `helm "
+        "-n {0} history {1}` shows. You can then upgrade with uninstall.waitingJobs set to "
+        "Release, "
+        "to start them, or to Handover, to leave them for Kueue, and uninstall again",
+        release_.ns, release_.name);
   }
 
   // Any write stores an object as v1beta2, after which it can be read with no webhook.
@@ -296,6 +309,8 @@ class Uninstall {
   Installer& installer_;
   UninstallOptions options_;
   bool installed_ = false;
+  // Empty unless Helm installed muster.
+  Key release_;
   api::Config config_ = api::defaultConfig();
 };
 

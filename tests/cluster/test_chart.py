@@ -227,7 +227,9 @@ def test_install_upgrade_and_uninstall(bare):
         system.delete("secret", "kueue-webhook-server-cert")
         eventually(lambda: bare.get(*WEBHOOKS)["webhooks"][0]["clientConfig"]["caBundle"] != old)
         values["config"] = {"integrations": {"frameworks": ["batch/job", "pod"]}}
-        values["settings"] = {"autoscaler": {"mode": "NodesOnly", "placeholders": {"enabled": True}}}
+        values["settings"] = {
+            "autoscaler": {"mode": "NodesOnly", "placeholders": {"enabled": True}}
+        }
         helm(system, "upgrade", "muster", CHART, values=values)
         assert selectors() == edited
 
@@ -238,7 +240,9 @@ def test_install_upgrade_and_uninstall(bare):
         consistently(selectors, edited)
         links = doctor(bare)
         assert links["Webhooks"].startswith("OK") and links["Support"].startswith("OK")
-        assert "2 jobs wait" in helm(system, "uninstall", "muster", code=1)
+        refusal = helm(system, "uninstall", "muster", code=1)
+        assert "2 jobs wait" in refusal and "helm -n kueue-system rollback muster" in refusal
+        helm(system, "rollback", "muster", 2)
         assert running_pods(team) == pods
 
         team.apply(
@@ -261,7 +265,9 @@ def test_install_upgrade_and_uninstall(bare):
     shared = (
         "clusterroles,clusterrolebindings,apiservices,flowschemas,mutatingwebhookconfigurations"
     )
-    left = system.kubectl("get", f"{shared},priorityclasses,roles,sa,secrets,cm,leases,jobs,services", "-oname")
+    left = system.kubectl(
+        "get", f"{shared},priorityclasses,roles,sa,secrets,cm,leases,jobs,services", "-oname"
+    )
     assert re.findall(r".*/.*(?:muster|kueue-|visibility|c1f6bfd2).*", left) == []
     team.kubectl("delete", "jobs,pods", "--all", "--wait=false")
     eventually(lambda: team.list("workloads"), [])

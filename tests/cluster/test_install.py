@@ -206,7 +206,9 @@ def test_uninstall_strands_no_job_and_no_object(own_cluster):
     cluster.delete("configmap", "copy")
 
     ready = {"capacity": {"cpu": 1, "pods": 1}, "conditions": [{"type": "Ready", "status": "True"}]}
-    cluster.apply(manifest("v1", "Node", "a", {HOST: "a", "kubernetes.io/os": "linux"}, status=ready))
+    cluster.apply(
+        manifest("v1", "Node", "a", {HOST: "a", "kubernetes.io/os": "linux"}, status=ready)
+    )
     cluster.patch("node", "a", {"spec": {"taints": None}})
     cluster.apply(placing_queues(1), on_one_node("placed"))
     eventually(cluster.started, {"runs", "placed"})
