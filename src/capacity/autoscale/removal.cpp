@@ -120,6 +120,7 @@ void setMark(Round& round, const api::Machine& machine, std::optional<Motive> mo
 // cut, and marks and cuts take turns.
 void advance(Round& round, Group& group) {
   std::vector<Member*> due;
+  std::vector<Member*> unmarked;
   bool marksSettled = true;
   for (Member& member : group.members) {
     if (!member.leaving) {
@@ -130,15 +131,24 @@ void advance(Round& round, Group& group) {
       marksSettled &= !member.mark;
     } else if (member.node != nullptr && !drain(round, member)) {
       marksSettled &= !member.mark;
-    } else if (member.mark) {
-      due.push_back(&member);
-    } else if (group.purchases.removing.empty()) {
-      setMark(round, *member.machine, member.leaving);
-      marksSettled = false;
+    } else {
+      (member.mark ? due : unmarked).push_back(&member);
     }
+  }
+  if (!group.purchases.removing.empty()) return;
+  const api::ObjectMeta& meta = group.object->metadata;
+  std::optional<ResourceVersion>& cutFrom = round.memory.groups[meta.uid].cutFrom;
+  // A group is not written until its failed machines are cut, so those cannot wait for a cut.
+  const auto failed = [](const Member* member) { return member->leaving == Motive::Failed; };
+  const bool cutUnderWay =
+      !due.empty() && cutFrom == meta.resourceVersion && std::ranges::none_of(unmarked, failed);
+  if (!cutUnderWay && !unmarked.empty()) {
+    for (const Member* member : unmarked) setMark(round, *member->machine, member->leaving);
+    return;
   }
   // Someone else's cut may be under way too.
   if (!marksSettled || std::ssize(group.members) > group.object->replicas) return;
+  if (!due.empty()) cutFrom = meta.resourceVersion;
   for (Member* member : due) drop(round, group, *member);
 }
 

@@ -74,6 +74,8 @@ struct Memory {
     std::map<std::string, Time, std::less<>> upSince;
     // Since when it has fewer Machines than replicas.
     std::optional<Time> shortSince;
+    // The version on which its last cut was asked for. The cut can land until that changes.
+    std::optional<ResourceVersion> cutFrom;
   };
 
   std::map<Uid, OfGroup> groups;

@@ -111,7 +111,9 @@ void ScalingBed::note(const autoscale::Subject& subject, const api::Event& event
 
 bool ScalingBed::step() {
   const autoscale::Snapshot seen = snapshot();
-  const autoscale::Actions actions = autoscale::step(seen, memory);
+  autoscale::Actions actions = autoscale::step(seen, memory);
+  std::erase_if(actions.writes,
+                [this](const auto& write) { return write.subject.kind == slowKind; });
   lookAgain_ = actions.lookAgain;
   for (const autoscale::Notice& notice : actions.notices) note(notice.subject, notice.event);
   for (const autoscale::Write& write : actions.writes) {

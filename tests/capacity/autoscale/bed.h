@@ -55,6 +55,8 @@ class ScalingBed {
   std::string unreadableApi;
   bool controllerRuns = true;
   bool evictionsWork = true;
+  // Writes to objects of this kind are still on their way.
+  std::string slowKind;
   // Such as "MachineSet gpu ScaledUp: bought ...". Notices are among them.
   std::set<std::string> events;
   // Such as "Node gpu-1", in order.

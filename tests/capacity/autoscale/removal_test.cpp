@@ -115,16 +115,52 @@ TEST(ScaleDown, RemovesItsMachineEvenIfARaiseCancelsTheCut) {
   EXPECT_THAT(bed.names("Machine"), ElementsAre("gpu-1", "gpu-3"));
 }
 
-TEST(ScaleDown, CutsOnlyOnceItCanCutForEveryMarkedMachine) {
+// Both nodes are closed, and the pod "stopping" holds up gpu-1.
+ScalingBed oneEmptyBeforeTheOther() {
   ScalingBed bed(AutoscalerMode::Full);
   bed.addGroup(groupObject("gpu", 2, 0, 10));
   bed.run(10min + 1s);
-  bed.patch("Machine", "gpu-1",
-            annotated("machine.openshift.io/delete-machine", "muster.dev/unneeded"));
   bed.addPod(podObject("stopping", "cpu"), "gpu-1");
   Json stopping;
   ensure(stopping, "metadata", "deletionTimestamp") = formatTime(bed.now() + 1min);
   bed.patch("Pod", "stopping", stopping);
+  return bed;
+}
+
+void markUnneeded(ScalingBed& bed, const char* machine) {
+  bed.patch("Machine", machine,
+            annotated("machine.openshift.io/delete-machine", "muster.dev/unneeded"));
+}
+
+TEST(ScaleDown, MarksNoMachineThatACutOnItsWayCouldTake) {
+  ScalingBed bed = oneEmptyBeforeTheOther();
+  bed.slowKind = "MachineSet";
+  bed.run(30s);
+  bed.remove("Pod", "stopping");
+  bed.run();
+  EXPECT_THAT(bed.writes, AllOf(Contains("Machine gpu-2"), Not(Contains("Machine gpu-1"))));
+  bed.slowKind.clear();
+  bed.run();
+  EXPECT_THAT(bed.names("Machine"), IsEmpty());
+  EXPECT_EQ(bed.machinesMade, 2);
+}
+
+TEST(ScaleDown, CutsAgainOnlyOnceTheLastCutHasTakenItsMachine) {
+  ScalingBed bed = oneEmptyBeforeTheOther();
+  bed.controllerRuns = false;
+  bed.run(30s);
+  bed.remove("Pod", "stopping");
+  markUnneeded(bed, "gpu-1");
+  bed.run();
+  EXPECT_EQ(bed.replicas("gpu"), 1);
+  bed.remove("Machine", "gpu-2");
+  bed.run();
+  EXPECT_EQ(bed.replicas("gpu"), 0);
+}
+
+TEST(ScaleDown, CutsOnlyOnceItCanCutForEveryMarkedMachine) {
+  ScalingBed bed = oneEmptyBeforeTheOther();
+  markUnneeded(bed, "gpu-1");
   bed.run(30s);
   EXPECT_EQ(bed.replicas("gpu"), 2);
   bed.remove("Pod", "stopping");
