@@ -11,23 +11,41 @@
 namespace muster::capacity {
 namespace {
 
+// A kubelet sets the capacity to 0 once a device plugin has been gone for five minutes.
+bool hasLostItsGpus(const api::Node& node) {
+  return gpusIn(node.capacity) == 0 &&
+         std::ranges::any_of(node.capacity, [](const auto& each) { return isGpu(each.first); });
+}
+
+ResourceList mostGpusOfOneNode(const Shared<api::Node>& nodes) {
+  ResourceList most;
+  for (const auto& node : nodes) {
+    for (const auto& [resource, amount] : node->capacity) {
+      if (isGpu(resource)) most[resource] = std::max(most[resource], amount);
+    }
+  }
+  return most;
+}
+
 // Without the faults that pass: a cordon, a taint for a condition, GPUs that are sick or withdrawn.
-std::shared_ptr<const api::Node> healed(const api::Node& node) {
+// A node that no longer says how many it had is taken to have `mostGpus`.
+std::shared_ptr<const api::Node> healed(const api::Node& node, const ResourceList& mostGpus) {
   auto well = std::make_shared<api::Node>(node);
   well->ready = true;
   well->unschedulable = well->sickGpus = false;
   std::erase_if(well->taints, [](const api::Taint& taint) {
     return taint.key.starts_with("node.kubernetes.io/");
   });
+  const bool lost = hasLostItsGpus(node);
   for (const auto& [resource, amount] : node.capacity) {
-    if (isGpu(resource)) well->allocatable[resource] = amount;
+    if (isGpu(resource)) well->allocatable[resource] = lost ? mostGpus.at(resource) : amount;
   }
   return well;
 }
 
 bool isAiling(const api::Node& node) {
   return !node.ready || node.unschedulable || node.sickGpus || !node.taints.empty() ||
-         gpusIn(node.allocatable) < gpusIn(node.capacity);
+         gpusIn(node.allocatable) < gpusIn(node.capacity) || hasLostItsGpus(node);
 }
 
 Layout& idleCluster(Layout& layout) {
@@ -35,8 +53,9 @@ Layout& idleCluster(Layout& layout) {
     Inventory inventory = layout.inventory;
     std::erase_if(inventory.pods, [](const auto& pod) { return !belongsToNode(*pod); });
     for (NodeGroup& group : inventory.groups) group.backedOff = false;
+    const ResourceList mostGpus = mostGpusOfOneNode(inventory.nodes);
     for (auto& node : inventory.nodes) {
-      if (isAiling(*node)) node = healed(*node);
+      if (isAiling(*node)) node = healed(*node, mostGpus);
     }
     layout.idle = std::make_unique<Layout>(std::move(inventory));
   }

@@ -28,6 +28,8 @@ TEST(FixedNodes, AreWaitedForUntilTheyHealAndThenBooked) {
                                      {"type": "GPUHealthy", "status": "False"}]}})",
        "sick GPUs on 1 node"},
       {R"({"status": {"allocatable": {"nvidia.com/gpu": "0"}}})", "nvidia.com/gpu on 3 nodes"},
+      {R"({"status": {"capacity": {"nvidia.com/gpu": "0"}, "allocatable": {"nvidia.com/gpu": "0"}}})",
+       "nvidia.com/gpu on 3 nodes"},
   };
   for (const auto& [fault, said] : faults) {
     SCOPED_TRACE(said);
@@ -44,6 +46,24 @@ TEST(FixedNodes, AreWaitedForUntilTheyHealAndThenBooked) {
     EXPECT_EQ(bed.condition("train"), "True CapacityIsFound: 3 of 3 nodes ready");
     EXPECT_THAT(bed.steered(), SizeIs(3));
   }
+}
+
+TEST(FixedNodes, WithEnoughGpusOnlyInFragmentsAreWaitedFor) {
+  ScalingBed bed = fixedNodes(2);
+  for (const std::string node : {"n1", "n2"}) {
+    bed.patch("Node", node, json(R"({"status": {"capacity": {"nvidia.com/gpu": "2"},
+                                                "allocatable": {"nvidia.com/gpu": "2"}}})"));
+    bed.addPod(podObject("on-" + node), node);
+  }
+  bed.patch("PodTemplate", "worker", json(R"({"template": {"spec": {"containers":
+            [{"name": "main", "resources": {"requests": {"nvidia.com/gpu": "2"}}}]}}})"));
+  bed.add(requestObject("train", 1));
+  bed.run(30min);
+  EXPECT_THAT(bed.condition("train"), StartsWith("False CapacityIsNotFound: 0 of 1 nodes ready"));
+  bed.remove("Pod", "on-n2");
+  bed.run();
+  EXPECT_THAT(bed.condition("train"), StartsWith("True"));
+  EXPECT_THAT(bed.steered(), ElementsAre("n2"));
 }
 
 TEST(FixedNodes, ThatStayBusyFailTheGangAfterTheProvisionTime) {
