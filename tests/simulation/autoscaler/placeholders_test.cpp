@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
+#include "tests/simulation/autoscaler/plain_nodes.h"
 #include "tests/simulation/autoscaler/scripted_muster.h"
-#include "tests/simulation/world/world.h"
 #include "tests/support/machine_objects.h"
 
 namespace muster::simulation {
@@ -31,7 +31,8 @@ class ScarceRun {
     ask("two", 3);
     ask("huge", kScarceNodes + 1, "60");
     for (int node = 0; node < kScarceNodes; ++node) {
-      timeline_.later(timeline_.between(15s, 25s), [this, node] { boot(node); });
+      timeline_.later(timeline_.between(15s, 25s),
+                      [this, node] { nodes_.boot(fmt::format("node-{}", node)); });
     }
     if (!muster_.await([this] { return finished_ == 2 && timedOut_; })) {
       faults_.push_back(fmt::format("{} gangs have run, timed out: {}", finished_, timedOut_));
@@ -49,35 +50,6 @@ class ScarceRun {
     Json request = test::requestObject(name, pods, api::provisioning::kPlaceholderClass);
     ensure(request, "spec", "parameters", api::provisioning::kValidUntilParameter) = seconds;
     server_.create(api::kProvisioningRequests, std::move(request), "user");
-  }
-
-  void boot(int number) {
-    const std::string name = fmt::format("node-{}", number);
-    server_.create(api::kNodes, test::nodeObject(name), "cloud");
-    server_.editStatus(*server_.find(api::kNodes, {"", name}), "cloud",
-                       [](Json& status) { status = test::nodeStatus(true); });
-  }
-
-  static bool isPlaceholder(const Object& pod) {
-    return pod.meta.labels.contains(api::provisioning::kPlaceholderLabel);
-  }
-
-  // Any pod may get any free node, whatever its priority.
-  void schedule() {
-    for (const ObjectPtr& node : server_.all(api::kNodes)) {
-      std::vector<ObjectPtr> pending;
-      bool free = !node->status("allocatable").is_null();
-      for (const ObjectPtr& pod : server_.all(api::kPods)) {
-        if (pod->spec("nodeName").is_null()) pending.push_back(pod);
-        free &= asText(pod->spec("nodeName")) != node->meta.key.name;
-      }
-      if (!free || pending.empty()) continue;
-      const ObjectPtr pod = timeline_.pick(pending);
-      server_.edit(*pod, "scheduler",
-                   [&](Json& json) { ensure(json, "spec", "nodeName") = node->meta.key.name; });
-      server_.editStatus(*server_.find(pod->meta.uid), "kubelet",
-                         [](Json& status) { ensure(status, "phase") = "Running"; });
-    }
   }
 
   void start(const Object& request) {
@@ -107,9 +79,6 @@ class ScarceRun {
     const Object& object = *change.after;
     if (object.is(api::kLeases)) return;
     timeline_.note(change.user, "{} {}", change.removed ? "deletes" : "writes", object.text);
-    if (object.is(api::kPods) || object.is(api::kNodes)) {
-      timeline_.later(timeline_.between(1ms, 200ms), [this] { schedule(); });
-    }
     if (!object.is(api::kProvisioningRequests) || change.removed) return;
     if (hasCondition(object.json, "Failed")) {
       timedOut_ = true;
@@ -123,6 +92,7 @@ class ScarceRun {
 
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
+  PlainNodes nodes_{timeline_, server_};
   std::set<Key> started_;
   int finished_ = 0;
   bool timedOut_ = false;
