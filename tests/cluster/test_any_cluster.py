@@ -7,8 +7,9 @@ import pytest
 
 from harness import machines as m
 from harness.audit import audit, by_name
-from harness.cluster import condition, is_true, state
-from harness.manifests import GPU, container, flavor, group, local_queue, manifest, node, queues
+from harness.cluster import Cluster, condition, is_true, state
+from harness.kinds import example, gated
+from harness.manifests import GPU, KUEUE, container, flavor, group, local_queue, manifest, node, queues
 from harness.sandbox import muster
 from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
@@ -163,6 +164,35 @@ def test_a_placeholder_on_a_node_that_is_then_cordoned_starts_no_job(cluster):
     eventually(lambda: phases(cluster, "train"), ["Running"] * 2)
 
 
+def test_a_pod_group_keeps_its_gates_until_its_placeholders_run(cluster):
+    groups = [group(default={"cpu": 2, GPU: 2})]
+    cluster.apply(node("a", gpus=1), checked_queues(PLACEHOLDER, {}, groups))
+    cluster.apply(local_queue("gpu-queue", "queue"), example("pod-group"))
+    eventually(
+        lambda: "1 of 2 placeholder" in m.check_of(cluster.get("workload", "pair"))["message"]
+    )
+    members = ("pods", "-lkueue.x-k8s.io/pod-group-name")
+    assert [gated(pod) for pod in cluster.list(*members)] == [True, True]
+    cluster.apply(node("b", gpus=2))
+    eventually(lambda: [pod["status"]["phase"] for pod in cluster.list(*members)], ["Running"] * 2)
+    eventually(lambda: placeholders(cluster), [])
+
+
+def test_a_gang_is_placed_in_the_rack_that_its_own_placeholders_fill(cluster):
+    racks = manifest(KUEUE, "Topology", "racks", spec={"levels": [{"nodeLabel": "rack"}]})
+    train = m.gang("train", 2)
+    wish = {"kueue.x-k8s.io/podset-required-topology": "rack"}
+    train["spec"]["template"]["metadata"]["annotations"] = wish
+    placed = flavor(topologyName="racks", nodeLabels=L4)
+    cluster.apply(racks, placed, checked_queues(PLACEHOLDER, {})[1:], train)
+    cluster.apply(node("a", L4 | {"rack": "r1"}, gpus=1))
+    await_said(cluster, "train", "1 of 2 placeholder pods running")
+    cluster.apply(node("b", L4 | {"rack": "r1"}, gpus=1))
+    eventually(lambda: phases(cluster, "train"), ["Running"] * 2)
+    assert cluster.assignment("train")["delayedTopologyRequest"] == "Ready"
+    eventually(lambda: placeholders(cluster), [])
+
+
 def test_ten_on_eight_wait_for_fixed_nodes_to_heal(cluster):
     def report_health(status):
         conditions = [{"type": "GPUHealthy", "status": status}]
@@ -301,7 +331,15 @@ def test_a_bad_option_makes_the_check_inactive_and_starts_nothing(cluster):
     cluster.await_running("train")
 
 
-def test_an_uninstall_leaves_no_placeholder_to_keep_nodes(cluster):
+@pytest.fixture
+def last_cluster(sandboxes):
+    """For a test after which the sandbox is of no use."""
+    yield Cluster(sandboxes.having(pytestmark.kwargs)).new_namespace()
+    sandboxes.discard()
+
+
+def test_an_uninstall_leaves_no_placeholder_to_keep_nodes(last_cluster):
+    cluster = last_cluster
     cluster.apply(node("a", gpus=1), checked_queues(PLACEHOLDER, {}), m.gang("train", 2))
     await_said(cluster, "train", "1 of 2 placeholder pods running")
     muster("uninstall", "--handover", "--kubeconfig", cluster.sandbox.kubeconfig)
