@@ -24,7 +24,7 @@ from harness.waiting import consistently, eventually
 pytestmark = pytest.mark.sandbox(
     machines=True,
     nodes=0,
-    config={"integrations": {"frameworks": ["batch/job", "statefulset"]}},
+    config={"integrations": {"frameworks": ["batch/job", "pod", "statefulset"]}},
     settings={"autoscaler": {"mode": "Beside"}},
 )
 
@@ -181,6 +181,28 @@ def test_a_stateful_sets_pods_get_their_racks_as_their_gate_is_lifted(cluster):
     assert assignment["topologyAssignment"]["levels"] == ["rack"]
 
 
+def test_a_leader_shares_a_rack_with_its_workers_who_keep_their_order(cluster):
+    def member(name, gpus, index):
+        item = example("pod", called=name)
+        item["spec"]["containers"] = [container(limits={GPU: gpus})]
+        labels = {"pod-group-name": "serve", "pod-group-pod-index": str(index)}
+        marks = {
+            "pod-group-total-count": "3",
+            "podset-required-topology": "rack",
+            "podset-group-name": "model",
+        }
+        for field, values in (("labels", labels), ("annotations", marks)):
+            item["metadata"].setdefault(field, {}).update(
+                {f"kueue.x-k8s.io/{key}": value for key, value in values.items()}
+            )
+        return item
+
+    # The workers alone would take the tighter rack.
+    set_up(cluster, "r1-a", "r1-b", "r2-a", "r2-b", "r2-c")
+    cluster.apply(member("serve-a", 8, 1), member("serve-b", 8, 0), member("serve-leader", 1, 2))
+    eventually(lambda: running(cluster, "serve"), ["r2-b", "r2-a", "r2-c"])
+
+
 def test_a_gang_is_placed_on_the_nodes_that_were_bought_for_it(cluster):
     item, name = topology("rack", HOST)
     behind_check = m.gang_queues(gpus=3)
@@ -188,8 +210,13 @@ def test_a_gang_is_placed_on_the_nodes_that_were_bought_for_it(cluster):
     pool = m.machine_set(labels={"rack": "r1"}, simulate={"boot-time": "1h"})
     cluster.apply(item, pool, behind_check, gang("train", 3, gpus=1))
     assert cluster.assignment("train")["delayedTopologyRequest"] == "Pending"
+    eventually(lambda: m.replicas(cluster, pool), 3)
+    # A rack that suits as well and comes first, but was not booked.
+    spare = [f"r0-{each}" for each in "abc"]
+    cluster.apply([node(each, {m.POOL: "gpu", HOST: each, "rack": "r0"}, gpus=1) for each in spare])
+    m.await_usable(cluster, 3)
     m.simulate(cluster, pool, boot_time="0s")
-    eventually(lambda: len(set(running(cluster, "train"))), 3)
+    eventually(lambda: len(set(running(cluster, "train")) - set(spare)), 3)
     assert cluster.assignment("train")["delayedTopologyRequest"] == "Ready"
     eventually(cluster.usage, {("default", GPU): "3"})
 
