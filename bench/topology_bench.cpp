@@ -83,6 +83,7 @@ class DataCenter {
                              .namespaceSelector = LabelSelector{},
                              .preemption = preemption}});
     engine.setLocalQueue({{.key = {"team", name}}, {.clusterQueue = name}});
+    ++queues_;
   }
 
   // The engine is not told.
@@ -133,22 +134,32 @@ class DataCenter {
     benchmark::DoNotOptimize(engine.takeChangedQueues());
   }
 
-  // Returns its queue.
-  int finishAny() {
+  void finishAny() {
     std::swap(running[random() % running.size()], running.back());
     const std::size_t ended = running.back();
     running.pop_back();
     engine.removeWorkload({"team", std::to_string(ended)});
     ++finished_;
-    return jobs_[ended].queue;
   }
 
-  // Each iteration is one finish, one arrival in its queue, and all that follows.
+  std::size_t waiting() const { return jobs_.size() - finished_ - running.size(); }
+
+  // Jobs arrive in each queue in turn until that many wait.
+  void fillUpTo(std::size_t backlog) {
+    while (waiting() < backlog) {
+      while (waiting() < backlog) submitAny(static_cast<int>(jobs_.size() % queues_));
+      settle();
+    }
+  }
+
+  // Each iteration is one finish, all that follows, and the arrivals that keep the lines as long.
   void churn(benchmark::State& state) {
+    const std::size_t backlog = waiting();
     tally = {};
     for ([[maybe_unused]] const auto iteration : state) {
-      submitAny(finishAny());
+      finishAny();
       settle();
+      fillUpTo(backlog);
     }
     const auto rate = [](std::size_t count) {
       return benchmark::Counter(static_cast<double>(count), benchmark::Counter::kIsRate);
@@ -156,7 +167,7 @@ class DataCenter {
     state.counters["admissions"] = rate(tally.admissions);
     state.counters["evictions"] = rate(tally.evictions);
     state.counters["decisions"] = rate(tally.admissions + tally.evictions + tally.reasons);
-    state.counters["waiting"] = static_cast<double>(jobs_.size() - finished_ - running.size());
+    state.counters["waiting"] = static_cast<double>(waiting());
     reportLoad(state);
   }
 
@@ -209,6 +220,7 @@ class DataCenter {
   }
 
   int nodes_;
+  std::size_t queues_ = 0;
   std::size_t finished_ = 0;
   std::deque<Demand> demands_;
   // A job's name is its index here.
@@ -263,7 +275,7 @@ BENCHMARK_CAPTURE(placeGang, wholeNodes, 8, {.preferred = "rack"}, false, false)
 BENCHMARK_CAPTURE(placeGang, preempting, 8, kOneBlock, true, false)->Apply(gangRuns);
 BENCHMARK_CAPTURE(placeGang, preemptingFairly, 8, kOneBlock, true, true)->Apply(gangRuns);
 
-// A full cluster of 1,300 nodes, with fair sharing and preemption among 20 queues and about 2,000
+// A full cluster of 1,300 nodes, with fair sharing and preemption among 20 queues and 2,000
 // jobs waiting.
 void admitOnFullRacks(benchmark::State& state) {
   constexpr int kNodes = 1300;
@@ -273,8 +285,7 @@ void admitOnFullRacks(benchmark::State& state) {
     center.addQueue(queue, 0, 8 * kNodes / kQueues,
                     {.reclaimWithinCohort = Any, .withinClusterQueue = LowerPriority});
   }
-  for (int number = 0; number < 2500; ++number) center.submitAny(number % kQueues);
-  center.settle();
+  center.fillUpTo(2000);
   center.churn(state);
 }
 
@@ -285,18 +296,12 @@ BENCHMARK(admitOnFullRacks)->Iterations(300)->Unit(benchmark::kMillisecond);
 void millionWaiting(benchmark::State& state) {
   constexpr int kNodes = 20'000;
   constexpr int kQueues = 2000;
-  constexpr std::size_t kWaiting = 1'000'000;
   const auto began = std::chrono::steady_clock::now();
   DataCenter center(kNodes, 25, 25, true);
   for (int queue = 0; queue < kQueues; ++queue) {
     center.addQueue(queue, queue / 100, 8 * kNodes / kQueues, {});
   }
-  for (std::size_t number = 0; number < kWaiting + center.running.size();) {
-    while (number < kWaiting + center.running.size()) {
-      center.submitAny(static_cast<int>(number++ % kQueues));
-    }
-    center.settle();
-  }
+  center.fillUpTo(1'000'000);
   state.counters["loadSeconds"] =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
   center.churn(state);
