@@ -2,6 +2,7 @@
 
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "net/asio_loop.h"
