@@ -249,7 +249,7 @@ class Simulation {
   const Options& options_;
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
-  World world_{timeline_, server_, options_.seed >= kFirstSeedWithRacks};
+  World world_{timeline_, server_, Phase::Storm, options_.seed >= kFirstSeedWithRacks};
   api::Config config_ = randomConfig(timeline_);
   int replicaCount_ = timeline_.pick({1, 2, 2});
   Weather weather_;

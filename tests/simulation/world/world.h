@@ -20,9 +20,9 @@ enum class Phase {
 struct World {
   Timeline& timeline;
   ModelServer& server;
+  Phase phase = Phase::Storm;
   // Its flavors have a topology.
   bool racks = false;
-  Phase phase = Phase::Storm;
 
   bool stormy() const { return phase == Phase::Storm; }
   // Never outside the storm.
