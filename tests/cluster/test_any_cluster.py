@@ -8,7 +8,7 @@ import pytest
 from harness import machines as m
 from harness.audit import audit, by_name
 from harness.cluster import Cluster, condition, is_true, state
-from harness.kinds import example, gated
+from harness.kinds import gated
 from harness.manifests import GPU, KUEUE, container, flavor, group, local_queue, manifest, node, queues
 from harness.sandbox import muster
 from harness.scraper import Scraper
@@ -167,7 +167,7 @@ def test_a_placeholder_on_a_node_that_is_then_cordoned_starts_no_job(cluster):
 def test_a_pod_group_keeps_its_gates_until_its_placeholders_run(cluster):
     groups = [group(default={"cpu": 2, GPU: 2})]
     cluster.apply(node("a", gpus=1), checked_queues(PLACEHOLDER, {}, groups))
-    cluster.apply(local_queue("gpu-queue", "queue"), example("pod-group"))
+    cluster.apply(local_queue("gpu-queue", "queue"), m.example("kinds/pod-group.yaml"))
     eventually(
         lambda: "1 of 2 placeholder" in m.check_of(cluster.get("workload", "pair"))["message"]
     )
