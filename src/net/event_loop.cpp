@@ -41,10 +41,10 @@ EventLoop::~EventLoop() = default;
 void EventLoop::run() {
   constexpr int kManyRequests = 8;
   constexpr Duration kShortestRest = std::chrono::milliseconds(1);
-  static constexpr Duration kLongestRest = std::chrono::milliseconds(10);
+  static constexpr Duration kLongestRest = std::chrono::milliseconds(16);
   const auto rest = [&self = *impl_] {
     const bool busy = self.gathers && self.awaited >= kManyRequests;
-    return busy ? std::min(self.answerTime / 16, kLongestRest) : Duration();
+    return busy ? std::min(self.answerTime / 8, kLongestRest) : Duration();
   };
   while (impl_->io.run_one() > 0) {
     if (rest() < kShortestRest) continue;

@@ -19,7 +19,7 @@ class EventLoop final : public Scheduler {
 
   // Returns after stop(), also one that came first, and can then be called again.
   void run();
-  // While many HTTP requests await slow answers, the loop then rests between turns for a sixteenth
+  // While many HTTP requests await slow answers, the loop then rests between turns for an eighth
   // of an answer's time. Waking once for several messages costs far less than once for each.
   void gatherWakeUps();
   void stop();
