@@ -183,6 +183,24 @@ TEST(Topology, AWorkloadThatWasNeverPlacedIsPreemptedForTheRoomOfItsPods) {
   EXPECT_EQ(world.where("train"), "b1-r1-n1=1 b1-r1-n2=1");
 }
 
+TEST(Topology, APreemptorStartsWhenAPodThatOutlastedItsVictimsQuotaIsGone) {
+  Racks world;
+  world.queue("q", "", "gpu=8", preempting(LowerPriority, Never));
+  for (const char* node : {"b1-r1-n2", "b1-r2-n1", "b1-r2-n2"}) {
+    world.engine.countPod(muster::test::podOnNode(node, 8), +1);
+  }
+  world.occupy("low", "q", "b1-r1-n1", 4);
+  world.gang("train", "q", 1, 8, kInOneRack, 5);
+  EXPECT_EQ(world.run(), "-low");
+  fit::topology::BoundPod slow = muster::test::podOnNode("b1-r1-n1", 4, {"ns", "low"});
+  slow.terminating = true;
+  world.engine.countPod(slow, +1);
+  world.release("low");
+  EXPECT_EQ(world.run(), "");
+  world.engine.countPod(slow, -1);
+  EXPECT_EQ(world.run(), "+train");
+}
+
 TEST(Topology, NobodyIsEvictedIfNoRackWouldFit) {
   Racks world;
   world.queue("q", "", "gpu=32", preempting(LowerPriority, Never));

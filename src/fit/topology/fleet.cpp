@@ -143,6 +143,9 @@ void Fleet::addUse(TenantId tenant, HostId id, const Demand& demand, const Use& 
     use->placed += item.amount * counts.placed;
     if (use->pods == 0 && use->lastingPods == 0 && use->placed == 0) uses.erase(use);
   }
+  // Room that goes straight to a claim shows in no view, but the claimant waits for it.
+  const auto claims = [&](const Use& use) { return tenure(use.tenant) == Tenure::Claiming; };
+  if ((counts.pods < 0 || counts.placed < 0) && std::ranges::any_of(uses, claims)) ++gains_;
   // The tenure of the first two never changes, so nobody asks for their hosts.
   if (tenant > kTrials) {
     if (std::ranges::count(uses, tenant, &Use::tenant) > 0) {

@@ -29,7 +29,7 @@ void Site::noting(Change change) {
   const std::uint64_t before = version();
   change();
   changes_.gain |= fleet_.gains() != gains;
-  changes_.any |= version() != before;
+  changes_.any |= changes_.gain || version() != before;
 }
 
 Site::Changes Site::takeChanges() {
