@@ -63,7 +63,7 @@ TEST(Seeds, HoldEveryInvariant) {
 
 TEST(RackSeeds, HoldEveryInvariant) {
   Tally tally = runSeeds(kFirstSeedWithRacks, kQuickShareWithRacks);
-  for (const char* path : {"NodeReplaced", "Stranded", "Evicted: NodeFailures",
+  for (const char* path : {"relocations", "stranded pods", "Evicted: NodeFailures",
                            "Preempted: InClusterQueue", "Preempted: InCohortReclamation"}) {
     EXPECT_GT(tally[path], 0U) << path;
   }

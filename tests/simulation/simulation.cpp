@@ -222,13 +222,16 @@ class Simulation {
     lastActivity_ = timeline_.now();
     if (timeline_.tracing()) timeline_.note(change.user, "{}", describe(change));
     if (object.is(api::kWorkloads) && change.before) tallyTransitions(*change.before, object);
-    if (object.is(api::kEvents) && !change.before) tallyRepair(object);
-    if (racks_) fail(checkBinding(server_, change, timeline_.now()));
+    if (racks_) observePlacement(change);
   }
 
-  void tallyRepair(const Object& event) {
-    const std::string reason(asText(at(event.json, "reason")));
-    if (reason == "NodeReplaced" || reason == "Stranded") ++report_.tally[reason];
+  void observePlacement(const Change& change) {
+    fail(checkBinding(server_, change, timeline_.now()));
+    if (!change.before || !change.user.starts_with("muster")) return;
+    if (change.after->is(api::kPods) && change.removed) ++report_.tally["stranded pods"];
+    const Json& before = change.before->status("admission");
+    const Json& after = change.after->status("admission");
+    if (!before.is_null() && !after.is_null() && before != after) ++report_.tally["relocations"];
   }
 
   void tallyTransitions(const Object& before, const Object& after) {

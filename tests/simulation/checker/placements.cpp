@@ -6,6 +6,7 @@
 
 #include "api/codec.h"
 #include "api/domains.h"
+#include "api/well_known.h"
 #include "api/workload.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/administrator.h"
@@ -62,7 +63,11 @@ Finding checkBinding(const ModelServer& server, const Change& change, Time now) 
     if (!host || isTerminal(*other) || other->meta.deletionTimestamp.value_or(Time::max()) <= now) {
       continue;
     }
-    if (host == node) gpus += gpusOfPod(other->json);
+    // kube-scheduler would have it wait for the pod whose place it takes.
+    const bool replaced =
+        other->deleting() && lookup(other->meta.annotations, api::annotations::kWorkload) ==
+                                 lookup(pod.meta.annotations, api::annotations::kWorkload);
+    if (host == node && !replaced) gpus += gpusOfPod(other->json);
     const bool peer = !other->deleting() && !pod.meta.ownerReferences.empty() &&
                       other->meta.ownerReferences == pod.meta.ownerReferences;
     if (peer && pod.meta.annotations.contains(kRequiredLevel) &&

@@ -269,8 +269,8 @@ Finding StepChecker::judgeDelete(const Attempt& attempt) const {
   }
   if (attempt.call->request.resource == api::kWorkloads) return {};
   // A pod that has lost its place, and has not started.
-  if (attempt.target && attempt.target->is(api::kPods) &&
-      attempt.target->spec("nodeName").is_null()) {
+  if (attempt.call->request.resource == api::kPods &&
+      (!attempt.target || attempt.target->spec("nodeName").is_null())) {
     return {};
   }
   return broken(Invariant::CompletesOnce, "{}, which nothing asks for", what);
