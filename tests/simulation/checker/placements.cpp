@@ -84,6 +84,8 @@ Finding checkPlacedJobs(const ModelServer& server, Time now) {
     Tallies places = placesOf(*workload);
     if (places.empty()) continue;
     for (const ObjectPtr& pod : livePodsOf(server, jobUidOf(*workload), now)) {
+      // Somebody started its Job past the webhook.
+      if (!pod->meta.annotations.contains(api::annotations::kWorkload)) continue;
       const ObjectPtr node = readyNodeOf(server, *pod);
       if (!node) return misplaced(*pod, "never gets a node");
       if (--places[node->meta.key.name] < 0) return misplaced(*pod, "runs where it has no place");

@@ -88,7 +88,8 @@ bool StepChecker::knows(const Connection& sender, const api::Resource& resource,
 }
 
 ObjectPtr StepChecker::targetOf(const kube::Request& request, const Json& body) const {
-  const std::string version(asText(at(body, "metadata", "resourceVersion")));
+  const char* holder = request.verb == kube::Verb::Delete ? "preconditions" : "metadata";
+  const std::string version(asText(at(body, holder, "resourceVersion")));
   if (version.empty()) return server_.find(request.resource, request.key);
   return server_.changeAt(std::stoull(version)).after;
 }
@@ -269,8 +270,8 @@ Finding StepChecker::judgeDelete(const Attempt& attempt) const {
   }
   if (attempt.call->request.resource == api::kWorkloads) return {};
   // A pod that has lost its place, and has not started.
-  if (attempt.call->request.resource == api::kPods &&
-      (!attempt.target || attempt.target->spec("nodeName").is_null())) {
+  if (attempt.call->request.resource == api::kPods && attempt.target &&
+      attempt.target->spec("nodeName").is_null()) {
     return {};
   }
   return broken(Invariant::CompletesOnce, "{}, which nothing asks for", what);
