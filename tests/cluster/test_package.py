@@ -89,7 +89,7 @@ def test_the_debs_sandbox_runs_an_example_under_the_muster_of_the_image(dist, tm
     sandbox = Sandbox(tmp_path / "sandbox")
     run(tmp_path / "usr/bin/muster", "sandbox", "up", "--dir", sandbox.dir, cwd="/")
     try:
-        cluster = Cluster(sandbox)
+        cluster = Cluster(sandbox, "batch-jobs")
         port = sandbox.components()["muster"]["port"]
         for name in ("flavor", "queues", "job-small"):
             cluster.kubectl("create", "-f", examples / f"{name}.yaml")
