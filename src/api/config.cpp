@@ -220,6 +220,16 @@ schema::Reading readDocument(const Json& given, std::string_view ownNamespace,
   return reading;
 }
 
+// As the chart's separate Deployment for the metrics APIs does.
+bool asksToShareNamespace(const std::vector<YamlDocument>& documents, const Config& config) {
+  const auto namesOne = [](const YamlDocument& each) {
+    return !at(each.value, "namespace").is_null();
+  };
+  return std::ranges::any_of(documents, namesOne) &&
+         config.internalCertManagement.webhookSecretName !=
+             InternalCertManagement().webhookSecretName;
+}
+
 }  // namespace
 
 bool Config::gate(std::string_view name) const {
@@ -248,7 +258,8 @@ Result<Config> loadConfig(std::string_view text, std::string_view fileName,
     }
   }
   // Kueue may be running beside it, and has objects of the same names in its own namespace.
-  if (config.settings.metricsApi.standalone && config.ns == kDefaultNamespace) {
+  if (config.settings.metricsApi.standalone && config.ns == kDefaultNamespace &&
+      !asksToShareNamespace(*documents, config)) {
     config.ns = config.leaderElection.resourceNamespace = "muster-system";
   }
   return config;

@@ -49,6 +49,19 @@ TEST(Config, DefaultsFollowTheFieldsTheyDependOn) {
   EXPECT_TRUE(manages(loaded(configurationOf("managedJobsNamespaceSelector: {}")), "own"));
 }
 
+TEST(Config, StandaloneLeavesKueuesNamespaceUnlessItHasNamesOfItsOwnThere) {
+  const auto namespaceWith = [](const std::string& fields) {
+    const std::string settings =
+        "\n---\napiVersion: muster.dev/v1alpha1\nkind: Settings\nprometheus: {url: 'http://p'}\n"
+        "metricsApi: {enabled: true, standalone: true}";
+    return loadConfig(configurationOf(fields) + settings, "a.yaml", "kueue-system")->ns;
+  };
+  const std::string ownSecret = "internalCertManagement: {webhookSecretName: mine}";
+  EXPECT_EQ(namespaceWith("namespace: kueue-system"), "muster-system");
+  EXPECT_EQ(namespaceWith(ownSecret), "muster-system");
+  EXPECT_EQ(namespaceWith("namespace: kueue-system\n" + ownSecret), "kueue-system");
+}
+
 TEST(Config, V1beta1NeedsEnable) {
   const Config off =
       loaded(configurationOf("waitForPodsReady: {timeout: 1m}\nfairSharing: {}", "v1beta1"));
