@@ -9,7 +9,17 @@ from harness import machines as m
 from harness.audit import audit, by_name
 from harness.cluster import Cluster, condition, is_true, state
 from harness.kinds import gated
-from harness.manifests import GPU, KUEUE, container, flavor, group, local_queue, manifest, node, queues
+from harness.manifests import (
+    GPU,
+    KUEUE,
+    container,
+    flavor,
+    group,
+    local_queue,
+    manifest,
+    node,
+    queues,
+)
 from harness.sandbox import muster
 from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
