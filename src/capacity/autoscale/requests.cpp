@@ -65,15 +65,17 @@ OpenRequest openRequest(const api::ProvisioningRequest& request,
   return open;
 }
 
+// Whether its labels are on its nodes, and on no others.
 bool hasLabels(const Round& round, const Booking& booking) {
   std::unordered_map<std::string_view, const Place*> places;
   for (const Place& place : booking.places) places[place.node] = &place;
   for (const auto& node : round.snapshot.inventory.nodes) {
     const auto found = places.find(node->metadata.key.name);
-    if (found == places.end()) continue;
     for (std::size_t set = 0; set < booking.podSets.size(); ++set) {
-      const LabelSelector steering{booking.podSets[set].selector};
-      if (found->second->pods[set] > 0 && !steering.matches(node->metadata.labels)) return false;
+      const bool booked = found != places.end() && found->second->pods[set] > 0;
+      for (const auto& [key, value] : booking.podSets[set].selector) {
+        if ((lookup(node->metadata.labels, key) == value) != booked) return false;
+      }
     }
   }
   return true;
@@ -119,7 +121,8 @@ Answer answerOne(Round& round, Board& board, const OpenRequest& request,
     draft.refused(answer.standing, *answer.refusal);
   } else {
     draft.booked(answer.standing, caveats,
-                 answer.standing.ready() && hasLabels(round, answer.standing.booking));
+                 answer.standing.ready() &&
+                     (isProvisioned(object) || hasLabels(round, answer.standing.booking)));
   }
   answer.status = draft.take();
   answer.releases = yields || hasEnded(answer.status);
@@ -233,6 +236,12 @@ std::vector<Answer> answerRequests(Round& round, Board& board,
 void carryOut(Round& round, const OpenRequest& request, const Answer& answer) {
   const api::ProvisioningRequest& object = *request.object;
   markBooked(round, answer.standing.booking);
+  // Until the stored booking has changed, a Provisioned=True that rests on it can still land.
+  if (answer.status.provisioningClassDetails != object.status.provisioningClassDetails) {
+    for (const PodSet& set : request.booking.podSets) {
+      for (const auto& label : set.selector) round.labelsInUse.insert(label.first);
+    }
+  }
   const bool onRecord = isOnRecord(request, answer);
   if (onRecord) buy(round, answer.purchase, Buyer::Gang, "request " + object.metadata.key.text());
 

@@ -66,6 +66,24 @@ TEST(FixedNodes, WithEnoughGpusOnlyInFragmentsAreWaitedFor) {
   EXPECT_THAT(bed.steered(), ElementsAre("n2"));
 }
 
+TEST(FixedNodes, KeepTheLabelsOfAStoredBookingAndLoseThemBeforeTheGangStartsElsewhere) {
+  ScalingBed bed = fixedNodes(1);
+  bed.add(requestObject("train", 1));
+  bed.step();
+  bed.slowKind = kRequest;
+  bed.add(nodeObject("n2"));
+  bed.addPod(podObject("other"), "n1");
+  bed.run(2s);
+  EXPECT_THAT(bed.steered(), ElementsAre("n1", "n2"));
+  bed.slowKind = "Node";
+  bed.run(2s);
+  EXPECT_THAT(bed.condition("train"), StartsWith("False"));
+  bed.slowKind.clear();
+  bed.run();
+  EXPECT_THAT(bed.condition("train"), StartsWith("True"));
+  EXPECT_THAT(bed.steered(), ElementsAre("n2"));
+}
+
 TEST(FixedNodes, ThatStayBusyFailTheGangAfterTheProvisionTime) {
   ScalingBed bed = fixedNodes(2);
   bed.addPod(podObject("other"), "n1");
