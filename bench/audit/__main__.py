@@ -115,6 +115,7 @@ def measure_live(muster: Path, count: int) -> dict[str, Figures]:
     with fresh_bed(muster, with_muster=False) as bed:
         define_kinds(bed, muster)
         store_all(bed, "Workloads", population.workloads(count))
+        store_all(bed, "Jobs", population.jobs(count))
         store_all(bed, "pods", population.pods(count))
         kubeconfig = bed.scratch / "kubeconfig.json"
         kubeconfig.write_text(json.dumps(bed.kubeconfig))
@@ -125,9 +126,9 @@ def measure_live(muster: Path, count: int) -> dict[str, Figures]:
         if len(run.workloads) != count:
             raise BenchError(f"the audit lists {len(run.workloads)} of {count} Workloads")
         with (bed.scratch / "out").open() as lines:
-            running = sum(line.count('"state":"Running"') for line in lines)
+            running = sum('"state":"Running"' in line and '"Present"' in line for line in lines)
         if running != sum(population.state_of(index) == "Running" for index in range(count)):
-            raise BenchError(f"the audit finds {running} running Workloads, which is wrong")
+            raise BenchError(f"the audit finds {running} running Jobs, which is wrong")
         return {
             "live": {
                 "Time (s)": run.seconds,

@@ -87,6 +87,15 @@ def workloads(count: int) -> Iterator[Json]:
         }
 
 
+def jobs(count: int) -> Iterator[Json]:
+    """The owners of `count` Workloads."""
+    for index in range(count):
+        metadata = metadata_of(f"train-{index}", index)
+        del metadata["ownerReferences"]
+        spec = {"parallelism": PODS_EACH, "template": {"spec": spec_of(index)}}
+        yield {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
 def pods(count: int) -> Iterator[Json]:
     """Those of `count` Workloads."""
     container = {

@@ -13,7 +13,8 @@ from bench.cluster.bed import Bed, progress
 
 def put_of(item: Json) -> Json:
     """The API server reads JSON under its keys, for built-in kinds too."""
-    group = item["apiVersion"].rpartition("/")[0]
+    # The keys of built-in groups, such as batch, do not name the group.
+    group = item["apiVersion"].rpartition("/")[0] if "." in item["apiVersion"] else ""
     place = (group, item["kind"].lower() + "s", *map(item["metadata"].get, ("namespace", "name")))
     fields = {"key": "/registry/" + "/".join(filter(None, place)), "value": json.dumps(item)}
     return {name: base64.b64encode(text.encode()).decode() for name, text in fields.items()}
