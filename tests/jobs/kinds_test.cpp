@@ -25,6 +25,7 @@ Json exampleOf(const jobs::Adapter& adapter, std::string_view patch = "{}") {
   const std::string_view framework = adapter.framework();
   std::ifstream file(fmt::format("{}/examples/kinds/{}.yaml", MUSTER_SOURCE_DIR,
                                  framework.substr(framework.rfind('/') + 1)));
+  if (!file) throw std::runtime_error("no example is found; run this from the build folder");
   std::stringstream text;
   text << file.rdbuf();
   const auto documents = parseYaml(text.str(), true);
