@@ -15,7 +15,6 @@
 namespace muster::simulation {
 namespace {
 
-// By node.
 using Tallies = std::map<std::string, std::int64_t, std::less<>>;
 
 std::int64_t gpusOfPod(const Json& pod) {
@@ -57,17 +56,18 @@ Finding checkBinding(const ModelServer& server, const Change& change, Time now) 
   }
   const ObjectPtr node = readyNodeOf(server, pod);
   if (!node) return {};
-  std::int64_t gpus = 0;
+  Tallies lasting;
+  Tallies stopping;
   for (const ObjectPtr& other : server.all(api::kPods)) {
     const ObjectPtr host = readyNodeOf(server, *other);
     if (!host || isTerminal(*other) || other->meta.deletionTimestamp.value_or(Time::max()) <= now) {
       continue;
     }
-    // kube-scheduler would have it wait for the pod whose place it takes.
-    const bool replaced =
-        other->deleting() && lookup(other->meta.annotations, api::annotations::kWorkload) ==
-                                 lookup(pod.meta.annotations, api::annotations::kWorkload);
-    if (host == node && !replaced) gpus += gpusOfPod(other->json);
+    if (host == node) {
+      Tallies& gpus = other->deleting() ? stopping : lasting;
+      gpus[std::string(lookup(other->meta.annotations, api::annotations::kWorkload))] +=
+          gpusOfPod(other->json);
+    }
     const bool peer = !other->deleting() && !pod.meta.ownerReferences.empty() &&
                       other->meta.ownerReferences == pod.meta.ownerReferences;
     if (peer && pod.meta.annotations.contains(kRequiredLevel) &&
@@ -75,7 +75,13 @@ Finding checkBinding(const ModelServer& server, const Change& change, Time now) 
       return misplaced(pod, "is pinned to another rack than " + other->title());
     }
   }
-  if (gpus <= numberIn(node->status("allocatable", kGpu))) return {};
+  // kube-scheduler would have a pod wait for the one of its Workload whose place it takes.
+  for (const auto& [workload, gpus] : stopping) {
+    lasting[workload] = std::max(lasting[workload], gpus);
+  }
+  std::int64_t taken = 0;
+  for (const auto& [workload, gpus] : lasting) taken += gpus;
+  if (taken <= numberIn(node->status("allocatable", kGpu))) return {};
   return misplaced(pod, fmt::format("is pinned to {}, which has no room", node->title()));
 }
 

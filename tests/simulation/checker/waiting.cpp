@@ -147,11 +147,21 @@ class WaitingRoom {
     const std::string_view reclaim = asText(queue.spec("preemption", "reclaimWithinCohort"));
     if (reclaim == "Any" && now.fitsNominalQuota(charge)) return true;
     if (asText(queue.spec("preemption", "withinClusterQueue")) == "Never") return false;
+    // It takes the fewest victims that it needs, and those may leave too little for the head.
+    if (hasWithholderBeside(queue, now)) return false;
     const QuotaTree cleared = treeSeenBy(queue, [&](const Object& holder) {
       return asText(at(admissionOf(holder), "clusterQueue")) == charge.queue &&
              priorityOf(holder) < priorityOf(workload);
     });
     return cleared.mustFit(charge) && cleared.fitsNominalQuota(charge);
+  }
+
+  bool hasWithholderBeside(const Object& queue, const QuotaTree& tree) const {
+    const std::string& own = queue.meta.key.name;
+    return std::any_of(waiting_.begin(), waiting_.end(), [&](const auto& line) {
+      return line.first != own && tree.rootOf(line.first) == tree.rootOf(own) &&
+             mayWithhold(*server_.find(api::kClusterQueues, {"", line.first}));
+    });
   }
 
   QuotaTree treeSeenBy(const Object& queue,
