@@ -100,6 +100,10 @@ def test_the_chart_gives_what_install_applies(name, tmp_path):
         assert comparable(charted[key]) == comparable(item), key
 
 
+def test_a_file_means_the_same_with_any_line_ending():
+    assert len({template({"configFile": UNUSUAL.replace("\n", end)}).stdout for end in "\n\r"}) == 1
+
+
 def test_values_reach_the_pods_and_the_output_is_the_same_each_time():
     proxy = {"name": "proxy", "image": "example.com/sigv4"}
     values = {

@@ -58,7 +58,7 @@ settings:
 {{/* The two documents of muster's configuration, as JSON. */}}
 {{- define "muster.documents" -}}
 {{- $given := dict "Configuration" dict "Settings" dict }}
-{{- range regexSplit "(?m)^---.*$" .Values.configFile -1 }}
+{{- range regexSplit "(?m)^---.*$" (regexReplaceAll "\r\n?" .Values.configFile "\n") -1 }}
   {{- with fromYaml . }}
     {{- if not (hasKey $given (toString .kind)) }}
       {{- fail (printf "configFile: each document must be a Configuration or Settings %s" (.Error | default "")) }}
