@@ -144,11 +144,12 @@ class WaitingRoom {
     const QuotaTree now = treeSeenBy(queue, [](const Object&) { return false; });
     if (now.rootOf(charge.queue).empty()) return false;
     if (now.mustFit(charge)) return true;
+    // It takes the fewest victims that it needs, and those may leave too little for the head.
+    if (hasWithholderBeside(queue, now)) return false;
+    if (spentPreemptors(server_).contains(workload.meta.uid)) return false;
     const std::string_view reclaim = asText(queue.spec("preemption", "reclaimWithinCohort"));
     if (reclaim == "Any" && now.fitsNominalQuota(charge)) return true;
     if (asText(queue.spec("preemption", "withinClusterQueue")) == "Never") return false;
-    // It takes the fewest victims that it needs, and those may leave too little for the head.
-    if (hasWithholderBeside(queue, now)) return false;
     const QuotaTree cleared = treeSeenBy(queue, [&](const Object& holder) {
       return asText(at(admissionOf(holder), "clusterQueue")) == charge.queue &&
              priorityOf(holder) < priorityOf(workload);
