@@ -235,7 +235,7 @@ void placeGang(benchmark::State& state, int gpusPerPod, const api::TopologyReque
   constexpr int kNodes = 5000;
   DataCenter center(kNodes, 25, 25, fairSharing);
   const api::Preemption policy{.reclaimWithinCohort = Any, .withinClusterQueue = LowerPriority};
-  center.addQueue(0, 0, 8 * kNodes, policy);
+  center.addQueue(0, 0, std::int64_t{8} * kNodes, policy);
   for (int gpus = 0; gpus < 8 * kNodes; gpus += 8) {
     const int size = center.random() % 2 == 0 ? 8 : 4;
     for (int part = 0; part < 8; part += size) {
