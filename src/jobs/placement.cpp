@@ -150,6 +150,17 @@ bool isPlaced(const Job& job, std::string_view workloadName) {
   });
 }
 
+bool overrunsAdmission(const Job& job, const api::Workload& workload) {
+  if (job.suspended || isPlaced(job, workload)) return false;
+  return std::ranges::any_of(
+      workload.status.admission->podSetAssignments, [&](const api::PodSetAssignment& assignment) {
+        const api::PodSet* stored = podSetNamed(workload, assignment.name);
+        const auto actual = std::ranges::find(job.podSets, assignment.name, &api::PodSet::name);
+        return stored != nullptr && actual != job.podSets.end() &&
+               isPartial(*stored, assignment, workload.status) && actual->count > *assignment.count;
+      });
+}
+
 std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload) {
   const bool placed =
       isPlaced(job, workload != nullptr ? originOf(*workload) : workloadKeyOf(job).name);

@@ -32,6 +32,9 @@ void keepTopologyGate(Placement& placement, bool wanted);
 bool isPlaced(const Job& job, std::string_view workloadName);
 bool isPlaced(const Job& job, const api::Workload& workload);
 
+// Whether it was started by hand, with more pods than a partial admission of it allows.
+bool overrunsAdmission(const Job& job, const api::Workload& workload);
+
 // The job as its owner wrote it. With no Workload to tell, only muster's own marks go.
 std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload);
 

@@ -85,7 +85,8 @@ std::string whyStopped(const api::Workload* workload) {
       return condition->message;
     }
   }
-  return "Its Workload is not admitted";
+  return mayRun(*workload) ? "It runs more pods than were admitted"
+                           : "Its Workload is not admitted";
 }
 
 Uid preemptorOf(const api::WorkloadStatus& status) {

@@ -106,6 +106,19 @@ TEST(Placement, PodsThatHaveEndedDoNotShrinkTheJob) {
   EXPECT_EQ(at(job, "spec", "parallelism"), 8);
 }
 
+TEST(Placement, AJobStartedByHandOverrunsOnlyAPartialAdmission) {
+  Json job = jobJson(R"({"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "2"}},
+                         "spec": {"parallelism": 8}})");
+  const api::Workload part = admittedFor(job, 3);
+  const api::Workload whole = admittedFor(job, 8);
+  Json byHand = job;
+  ensure(byHand, "spec", "suspend") = false;
+  EXPECT_TRUE(jobs::overrunsAdmission(readJob(byHand), part));
+  EXPECT_FALSE(jobs::overrunsAdmission(readJob(byHand), whole));
+  startJob(job, part);
+  EXPECT_FALSE(jobs::overrunsAdmission(readJob(job), part));
+}
+
 TEST(Placement, WithoutAWorkloadOnlyMustersMarksGo) {
   Json job = jobJson();
   startJob(job, admittedFor(job, 1));

@@ -112,11 +112,10 @@ class Simulation {
   void comeToRest() {
     const Time limit = timeline_.now() + kLongestSettling;
     runUntil([&] {
-      if (timeline_.now() < lastActivity_ + kQuietSpan) return timeline_.now() > limit;
+      // A silent watch is a fault that lasts until muster replaces it.
       Replica* replica = leader();
-      if (replica != nullptr && !replica->watches().anySilent()) return true;
-      lastActivity_ = timeline_.now();
-      return false;
+      if (replica == nullptr || replica->watches().anySilent()) lastActivity_ = timeline_.now();
+      return timeline_.now() >= lastActivity_ + kQuietSpan || timeline_.now() > limit;
     });
     if (timeline_.now() < lastActivity_ + kQuietSpan) {
       fail({{Invariant::ComesToRest, "muster still sends " + lastWrite_}});

@@ -130,7 +130,7 @@ bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload
   }
   if (workload == nullptr)
     return !job.suspended || jobs::isPlaced(job, jobs::workloadKeyOf(job).name);
-  if (lifecycle::mayRun(*workload)) return false;
+  if (lifecycle::mayRun(*workload)) return jobs::overrunsAdmission(job, *workload);
   // Even a suspended job is stopped once, since a start that this or a former leader sent may still
   // be on its way.
   return !job.suspended || jobs::isPlaced(job, *workload) ||
