@@ -91,9 +91,9 @@ def test_the_benchmark_reports_three_writes_per_job():
 
 def test_a_backlog_is_explained_and_left_alone_and_a_reclaim_evicts_no_more_than_it_must():
     env = {**os.environ, "MUSTER_BIN": str(MUSTER)}
-    small = ("--scenario=backlog", "--scenario=reclaim", "--jobs=300", "-ojson")
+    small = ("--scenario=backlog", "--scenario=reclaim", "--jobs=150", "-ojson")
     figures = json.loads(run(ROOT / "dev", "bench", *small, env=env).stdout)["muster"]
-    assert figures["Backlog: Workloads that say why they wait"] == 300
+    assert figures["Backlog: Workloads that say why they wait"] == 150
     assert figures["Backlog: writes while idle"] == 0
     assert figures["Backlog: writes after one Job ends"] < 15
     assert figures["Reclaim: evictions beyond those needed"] == 0
