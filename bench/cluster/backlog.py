@@ -136,6 +136,7 @@ def run_backlog(bed: Bed, controller: Process, count: int) -> Figures:
         "until writes stop (s)": cost.seconds_until_quiet,
         "writes per Job": cost.count("") / count,
         "controller CPU (s)": cost.cpu_seconds,
+        "API server and etcd CPU (s)": cost.server_cpu_seconds,
         "peak memory (MiB)": cost.peak_mib,
         "Workloads that say why they wait": sum(map(says_why, api.items(WORKLOADS))),
         "p99 start while they arrive (ms)": 1000 * times[len(times) * 99 // 100],
@@ -149,8 +150,10 @@ def run_backlog(bed: Bed, controller: Process, count: int) -> Figures:
     time.sleep(IDLE_SECONDS)
     figures["writes while idle"] = idle.until_quiet({}).count("")
 
-    killed = time.monotonic()
-    with restarted(bed, controller):
+    killed, server_cpu = time.monotonic(), bed.server_cpu_seconds()
+    with restarted(bed, controller) as successor:
         prober.await_service()
         figures["from kill -9 until a Job starts (s)"] = time.monotonic() - killed
+        figures["controller CPU until then (s)"] = successor.cpu_seconds()
+        figures["API server and etcd CPU until then (s)"] = bed.server_cpu_seconds() - server_cpu
     return figures
