@@ -25,13 +25,14 @@ muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)
 muster_layer(prometheus USES muster_kube muster_gpu)
+muster_layer(survey USES muster_prometheus muster_insight)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
                               muster_capacity muster_insight muster_prometheus
                               muster_prometheus_client)
 muster_layer(endpoints USES muster_controllers muster_rules)
 muster_layer(install USES muster_jobs muster_kube ZLIB::ZLIB)
 muster_layer(sandbox USES muster_install muster_promql)
-muster_layer(cli USES muster_endpoints muster_install muster_sandbox)
+muster_layer(cli USES muster_survey muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)
 

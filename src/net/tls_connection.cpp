@@ -88,6 +88,12 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   void start() {
     ErrorCode ignored;
     stream_.next_layer().set_option(Tcp::no_delay(true), ignored);
+    if (shared_->options.plain) {
+      timer_ = shared_->loop.after({}, [this] { awaitRequest(); });
+      return;
+    }
+    if (!shared_->options.askForCertificate)
+      SSL_set_verify(stream_.native_handle(), SSL_VERIFY_NONE, nullptr);
     closeAfter(shared_->options.requestTimeout);
     stream_.async_handshake(asio::ssl::stream_base::server,
                             [self = shared_from_this()](ErrorCode failure) {
@@ -108,12 +114,28 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   }
 
  private:
+  using Step = void (Connection::*)(std::size_t);
+
   // Goes on unless the operation failed or the connection was closed meanwhile.
-  Completion then(void (Connection::*next)(std::size_t)) {
+  Completion then(Step next) {
     return [self = shared_from_this(), next](ErrorCode failure, std::size_t size) {
       if (!self->closed_) return;
       failure ? self->refuse(failure) : (self.get()->*next)(size);
     };
+  }
+
+  template <class Operation>
+  void onStream(Operation operation) {
+    shared_->options.plain ? operation(stream_.next_layer()) : operation(stream_);
+  }
+  void receive(Step next) {
+    onStream([&](auto& stream) { stream.async_read_some(buffer_.prepare(16384), then(next)); });
+  }
+  void parseMore(Step next) {
+    onStream([&](auto& stream) { http::async_read_some(stream, buffer_, *parser_, then(next)); });
+  }
+  void sendOutput(Step next) {
+    onStream([&](auto& stream) { asio::async_write(stream, asio::buffer(output_), then(next)); });
   }
 
   void closeAfter(Duration delay) {
@@ -128,7 +150,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     if (shared_->stopping) return close();
     if (buffer_.size() > 0) return readHeader(0);
     closeAfter(shared_->options.idleTimeout);
-    stream_.async_read_some(buffer_.prepare(16384), then(&Connection::readHeader));
+    receive(&Connection::readHeader);
   }
 
   void readHeader(std::size_t received) {
@@ -138,18 +160,18 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     parser_.emplace();
     parser_->header_limit(static_cast<std::uint32_t>(shared_->options.maxHeaderBytes));
     parser_->body_limit(shared_->options.maxBodyBytes);
-    http::async_read_some(stream_, buffer_, *parser_, then(&Connection::onHeader));
+    parseMore(&Connection::onHeader);
   }
 
   void onHeader(std::size_t /*size*/) {
     if (lowerCase(parser_->get()[http::field::expect]) != "100-continue") return readBody(0);
     output_ = "HTTP/1.1 100 Continue\r\n\r\n";
-    asio::async_write(stream_, asio::buffer(output_), then(&Connection::readBody));
+    sendOutput(&Connection::readBody);
   }
 
   void readBody(std::size_t /*size*/) {
     if (parser_->is_done()) return handle();
-    http::async_read_some(stream_, buffer_, *parser_, then(&Connection::readBody));
+    parseMore(&Connection::readBody);
   }
 
   void handle() {
@@ -193,7 +215,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     keepAlive_ = keepAlive_ && !shared_->stopping;
     output_ = toWire(response, keepAlive_, withBody_);
     closeAfter(shared_->options.requestTimeout);
-    asio::async_write(stream_, asio::buffer(output_), then(&Connection::onWritten));
+    sendOutput(&Connection::onWritten);
   }
 
   void onWritten(std::size_t /*size*/) {
@@ -206,9 +228,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     discardInput(0);
   }
 
-  void discardInput(std::size_t /*size*/) {
-    stream_.async_read_some(buffer_.prepare(16384), then(&Connection::discardInput));
-  }
+  void discardInput(std::size_t /*size*/) { receive(&Connection::discardInput); }
 
   std::shared_ptr<ServerContext> shared_;
   TlsContext context_;

@@ -46,7 +46,12 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
 
   Result<> listen() {
     const ServerOptions& options = shared_->options;
-    if (auto usable = setCertificate(options.certificate); !usable) return usable;
+    if (options.plain) {
+      // Connections take a context all the same, and never use it.
+      context_ = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    } else if (auto usable = setCertificate(options.certificate); !usable) {
+      return usable;
+    }
     ErrorCode failure;
     for (const asio::ip::address& address : addresses(failure)) {
       failure = bind({address, options.port});

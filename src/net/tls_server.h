@@ -47,6 +47,10 @@ struct ServerOptions {
   // 0 picks a free one.
   std::uint16_t port = 0;
   Certificate certificate;
+  // HTTP without TLS, which needs no certificate.
+  bool plain = false;
+  // A browser that is asked has its user choose one.
+  bool askForCertificate = true;
 
   // A review holds an object twice, and a conversion holds a page of them.
   std::size_t maxBodyBytes = std::size_t{64} << 20;
@@ -58,7 +62,7 @@ struct ServerOptions {
   Duration requestTimeout = std::chrono::seconds(32);
 };
 
-// HTTPS, HTTP/1.1. The handler runs on the loop's thread.
+// HTTP/1.1, over TLS by default. The handler runs on the loop's thread.
 class TlsServer {
  public:
   class Impl;

@@ -9,13 +9,28 @@ namespace muster::prom {
 namespace {
 
 // `point` is [seconds, "text"]. A native histogram has none.
-void addSample(const Json& labels, const Json& point, Answer& answer) {
-  if (items(point).size() != 2) return;
+std::optional<double> finiteValueOf(const Json& point) {
+  if (items(point).size() != 2) return std::nullopt;
   const std::string_view text = asText(items(point)[1]);
   double value = 0;
   const auto parsed = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size()) return;
-  if (std::isfinite(value)) answer.samples.push_back({asStringMap(labels), value});
+  if (parsed.ec != std::errc() || parsed.ptr != text.data() + text.size()) return std::nullopt;
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+void addSample(const Json& labels, const Json& point, Answer& answer) {
+  if (const auto value = finiteValueOf(point))
+    answer.samples.push_back({asStringMap(labels), *value});
+}
+
+Course courseOf(const Json& series) {
+  Course course{asStringMap(at(series, "metric"))};
+  for (const Json& point : items(at(series, "values"))) {
+    const auto value = finiteValueOf(point);
+    if (value && items(point)[0].is_number())
+      course.points.emplace_back(items(point)[0].to_number<double>(), *value);
+  }
+  return course;
 }
 
 Error refusalOf(const net::HttpResponse& response, const Json& body) {
@@ -32,7 +47,7 @@ Error refusalOf(const net::HttpResponse& response, const Json& body) {
 
 }  // namespace
 
-Result<Answer> readAnswer(const net::HttpResponse& response) {
+Result<Answer> readAnswer(const net::HttpResponse& response, bool range) {
   if (response.status == 0) {
     return Error{(response.neverSent ? "cannot be reached: " : "gave no answer: ") +
                  response.failure};
@@ -53,6 +68,8 @@ Result<Answer> readAnswer(const net::HttpResponse& response) {
     for (const Json& each : items(at(data, "result"))) {
       addSample(at(each, "metric"), at(each, "value"), answer);
     }
+  } else if (type == "matrix" && range) {
+    for (const Json& each : items(at(data, "result"))) answer.courses.push_back(courseOf(each));
   } else if (data.is_object()) {
     return Error{fmt::format("answered with a {}, not with one value per series", type)};
   }

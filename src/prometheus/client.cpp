@@ -14,6 +14,7 @@ namespace {
 constexpr std::size_t kMostOpenRequests = 256;
 constexpr std::size_t kLargestAnswer = std::size_t{256} << 20;
 constexpr std::string_view kNamesPath = "label/__name__/values";
+constexpr const char* kRangePath = "query_range";
 
 }  // namespace
 
@@ -30,6 +31,16 @@ class Client::Impl {
     return ask({"query", fmt::format("query={}&timeout={}", net::percentEncode(narrowed),
                                      promql::durationText(server_.timeout))},
                std::move(done));
+  }
+
+  net::Handle range(std::string_view expression, Duration span, Duration step, Done done) {
+    const std::string narrowed = promql::narrow(expression, server_.matchers, server_.maxSampleAge);
+    const Time end = loop_.now();
+    return ask(
+        {kRangePath, fmt::format("query={}&start={}&end={}&step={}", net::percentEncode(narrowed),
+                                 net::percentEncode(formatTime(end - span)),
+                                 net::percentEncode(formatTime(end)), promql::durationText(step))},
+        std::move(done));
   }
 
   net::Handle list(std::string_view path, const std::vector<std::string>& selectors,
@@ -119,7 +130,7 @@ class Client::Impl {
                        const auto next = credentials_.current();
                        if (!next || next->token != credential->token) return authenticate(question);
                      }
-                     auto answer = readAnswer(response);
+                     auto answer = readAnswer(response, question.path == kRangePath);
                      finish(question, answer ? std::move(answer) : failure(answer.error().message));
                    });
   }
@@ -149,6 +160,10 @@ Client::~Client() = default;
 
 net::Handle Client::query(std::string_view expression, Done done) {
   return impl_->query(expression, std::move(done));
+}
+
+net::Handle Client::range(std::string_view expression, Duration span, Duration step, Done done) {
+  return impl_->range(expression, span, step, std::move(done));
 }
 
 net::Handle Client::series(std::string_view selector, Duration window, Done done) {

@@ -24,6 +24,8 @@ class Client {
 
   // The values now.
   net::Handle query(std::string_view expression, Done done);
+  // The values during the `span` that ends now, `step` apart.
+  net::Handle range(std::string_view expression, Duration span, Duration step, Done done);
   // The labels of the series that a selector has matched within `window`.
   net::Handle series(std::string_view selector, Duration window, Done done);
   // The same, but only each distinct name.

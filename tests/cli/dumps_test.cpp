@@ -4,12 +4,18 @@
 #include <gmock/gmock.h>
 
 #include "base/yaml.h"
-#include "cli/audit/object_stream.h"
 #include "cli/output.h"
+#include "survey/object_stream.h"
 #include "tests/support/scratch.h"
 
 namespace muster::cli {
 namespace {
+
+using survey::Chunks;
+using survey::ObjectSink;
+using survey::streamJson;
+using survey::streamYaml;
+using survey::Survey;
 
 using testing::ElementsAre;
 using testing::HasSubstr;

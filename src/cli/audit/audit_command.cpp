@@ -5,7 +5,6 @@
 #include "cli/audit/dumps.h"
 #include "cli/audit/rendering.h"
 #include "cli/audit/setup.h"
-#include "cli/audit/surveyor.h"
 
 namespace muster::cli {
 namespace {

@@ -227,12 +227,6 @@ void printTotalsCsv(const insight::Report& report) {
 
 }  // namespace
 
-Json devicesJson(const insight::Devices& devices) {
-  JsonObject object;
-  for (const auto& [resource, count] : devices) object[resource] = count;
-  return object;
-}
-
 void printDocument(const Shown& shown, std::string_view format) {
   const insight::Report& report = shown.report;
   DocumentPrinter printer(format == "json");

@@ -10,7 +10,7 @@
 #include <unordered_set>
 
 #include "base/scan.h"
-#include "cli/audit/object_stream.h"
+#include "survey/object_stream.h"
 
 namespace muster::cli {
 namespace {
@@ -21,7 +21,7 @@ class DumpFile {
       : file_(path == "-" ? stdin : std::fopen(path.c_str(), "rbe"), std::fclose),
         failure_(file_ ? 0 : errno) {}
 
-  Result<> read(const ObjectSink& sink) {
+  Result<> read(const survey::ObjectSink& sink) {
     const Result<> parsed = file_ ? parse(sink) : Result<>();
     return failure_ == 0 ? parsed : Error{std::generic_category().message(failure_)};
   }
@@ -42,28 +42,30 @@ class DumpFile {
     return {buffer_.data(), size};
   }
 
-  Result<> parse(const ObjectSink& sink) {
+  Result<> parse(const survey::ObjectSink& sink) {
     std::string_view first = nextChunk(buffer_.size());
-    if (first.size() < buffer_.size()) return readWhole(first, sink);
+    if (first.size() < buffer_.size()) return survey::readWhole(first, sink);
     if (first.starts_with("\xFF\xFE") || first.starts_with("\xFE\xFF"))
       return parseUtf16(first, sink);
     takePrefix(first, "\xEF\xBB\xBF");
     const bool json = first.find_first_not_of(" \t\r\n") == first.find_first_of("{[");
-    const Chunks chunks = [&] { return first.empty() ? nextChunk() : std::exchange(first, {}); };
-    return json ? streamJson(chunks, sink) : streamYaml(chunks, sink);
+    const survey::Chunks chunks = [&] {
+      return first.empty() ? nextChunk() : std::exchange(first, {});
+    };
+    return json ? survey::streamJson(chunks, sink) : survey::streamYaml(chunks, sink);
   }
 
   // As PowerShell saves it.
-  Result<> parseUtf16(std::string_view chunk, const ObjectSink& sink) {
+  Result<> parseUtf16(std::string_view chunk, const survey::ObjectSink& sink) {
     std::string text;
     for (; !chunk.empty(); chunk = nextChunk()) {
       text += chunk;
-      if (text.size() > kLargestWhole) {
-        return Error{
-            fmt::format("it is UTF-16 and over {} MiB; save it as UTF-8", kLargestWhole >> 20)};
+      if (text.size() > survey::kLargestWhole) {
+        return Error{fmt::format("it is UTF-16 and over {} MiB; save it as UTF-8",
+                                 survey::kLargestWhole >> 20)};
       }
     }
-    return readWhole(text, sink);
+    return survey::readWhole(text, sink);
   }
 
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
@@ -75,11 +77,11 @@ class DumpReader {
  public:
   DumpReader(const std::string& ns, const gpu::Accelerators& accelerators)
       : ns_(ns), accelerators_(accelerators) {
-    survey_.evidence.now = wallClock();
+    survey_.evidence.now = survey::wallClock();
   }
 
   Result<> read(const std::string& path) {
-    Progress progress("objects of " + path);
+    survey::Progress progress("objects of " + path);
     bool any = false;
     const auto object = [&](Json& json) {
       any = true;
@@ -100,7 +102,7 @@ class DumpReader {
     return {};
   }
 
-  Result<Survey> finish() && {
+  Result<survey::Survey> finish() && {
     insight::Evidence& evidence = survey_.evidence;
     if (!evidence.has(api::kWorkloads) && !emptyList_) {
       return Error{
@@ -171,7 +173,7 @@ class DumpReader {
 
   const std::string& ns_;
   const gpu::Accelerators& accelerators_;
-  Survey survey_;
+  survey::Survey survey_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_set<std::pmr::string> seen_{&arena_};
   std::set<std::string> podNamespaces_;
@@ -184,8 +186,8 @@ class DumpReader {
 
 }  // namespace
 
-Result<Survey> readDumps(const std::vector<std::string>& paths, const std::string& ns,
-                         const gpu::Accelerators& accelerators) {
+Result<survey::Survey> readDumps(const std::vector<std::string>& paths, const std::string& ns,
+                                 const gpu::Accelerators& accelerators) {
   DumpReader reader(ns, accelerators);
   for (const std::string& path : paths) {
     if (const auto read = reader.read(path); !read) {

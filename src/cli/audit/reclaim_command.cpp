@@ -2,26 +2,18 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/scan.h"
-#include "cli/audit/reclaimer.h"
 #include "cli/audit/rendering.h"
+#include "cli/audit/setup.h"
 #include "cli/output.h"
+#include "survey/reclaimer.h"
 
 namespace muster::cli {
 namespace {
 
-struct PlanStep {
-  insight::Remedy remedy;
-  // Absent until it has been tried.
-  std::optional<Reclaimer::Done> done;
-
-  const char* result() const {
-    constexpr std::array kResults{"Done", "Skipped", "Failed"};
-    return done ? kResults.at(static_cast<std::size_t>(done->kind)) : "";
-  }
-};
+using survey::PlanStep;
+using survey::Reclaimer;
 
 // NAME or workload/NAME, or KIND/NAME of an owner, as kubectl takes and prints them.
 bool isNamed(const insight::WorkloadRecord& workload, const std::string& word) {
@@ -60,36 +52,6 @@ Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const A
   std::ranges::stable_sort(
       plan, {}, [](const PlanStep& step) -> const std::string& { return step.remedy.workload.ns; });
   return plan;
-}
-
-insight::Devices freedBy(const std::vector<PlanStep>& plan) {
-  insight::Devices freed;
-  for (const PlanStep& step : plan)
-    insight::add(freed, step.done ? step.done->freed : step.remedy.frees);
-  return freed;
-}
-
-Json planJson(const std::vector<PlanStep>& plan, bool carriedOut) {
-  JsonArray steps;
-  for (const PlanStep& step : plan) {
-    const insight::Remedy& remedy = step.remedy;
-    JsonArray pods;
-    for (const insight::Remedy::Pod& pod : remedy.pods) pods.emplace_back(pod.name);
-    steps.push_back(JsonObject{
-        {"namespace", remedy.workload.ns},
-        {"name", remedy.workload.name},
-        {"owner", remedy.owner},
-        {"state", remedy.state == insight::State::Unknown ? Json() : Json(nameOf(remedy.state))},
-        {"evidence", remedy.evidence},
-        {"action", nameOf(remedy.action)},
-        {"deletePods", pods},
-        {"frees", devicesJson(remedy.frees)},
-        {"remark", remedy.remark},
-        {"result", step.done ? Json(step.result()) : Json()},
-        {"message", step.done ? step.done->message : ""}});
-  }
-  return JsonObject{
-      {"dryRun", !carriedOut}, {"steps", steps}, {"frees", devicesJson(freedBy(plan))}};
 }
 
 void printPlan(const std::vector<PlanStep>& plan) {

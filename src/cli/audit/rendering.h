@@ -5,6 +5,7 @@
 
 #include "cli/audit/commands.h"
 #include "insight/audit/report.h"
+#include "survey/steps.h"
 
 namespace muster::cli {
 
@@ -33,6 +34,6 @@ void printDocument(const Shown& shown, std::string_view format);
 bool fitsCsv(const std::set<View>& views);
 void printCsv(const Shown& shown);
 
-Json devicesJson(const insight::Devices& devices);
+using survey::devicesJson;
 
 }  // namespace muster::cli

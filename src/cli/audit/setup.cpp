@@ -8,10 +8,9 @@
 #include "base/scan.h"
 #include "cli/cluster_commands.h"
 #include "cli/inputs.h"
-#include "gpu/health.h"
+#include "cli/output.h"
 #include "insight/audit/activity_query.h"
 #include "install/objects.h"
-#include "prometheus/client.h"
 
 namespace muster::cli {
 namespace {
@@ -69,16 +68,20 @@ std::optional<prom::Server> serviceIn(const api::PrometheusSettings& settings,
   return server;
 }
 
+api::PrometheusSettings withoutFiles(const api::PrometheusSettings& settings) {
+  return {.url = settings.url,
+          .method = settings.method,
+          .headers = settings.headers,
+          .matchLabels = settings.matchLabels,
+          .timeout = settings.timeout,
+          .maxSampleAge = settings.maxSampleAge};
+}
+
 // The files that installed settings name are those of muster's pod, so none is read here.
 Result<prom::Server> installedPrometheus(const api::PrometheusSettings& settings,
                                          const kube::ClusterAccess& cluster) {
   if (auto proxied = serviceIn(settings, cluster)) return *std::move(proxied);
-  return prom::serverOf({.url = settings.url,
-                         .method = settings.method,
-                         .headers = settings.headers,
-                         .matchLabels = settings.matchLabels,
-                         .timeout = settings.timeout,
-                         .maxSampleAge = settings.maxSampleAge});
+  return prom::serverOf(withoutFiles(settings));
 }
 
 Result<> choosePrometheus(const AuditArguments& arguments, api::PrometheusSettings settings,
@@ -155,24 +158,27 @@ Outcome withAuditSetup(const AuditArguments& arguments,
   return settled ? work(arguments, setup) : badInput(settled.error());
 }
 
-Result<std::shared_ptr<const insight::Activity>> readActivity(const AuditSetup& setup) {
-  const auto answer =
-      prom::Session(*setup.prometheus).query(insight::activityQuery(setup.idleWindow));
-  if (!answer) return answer.error();
-  return std::make_shared<const insight::Activity>(
-      insight::activityOf(answer->samples, answer->warnings, setup.idleWindow));
+Result<AuditSetup> anonymousAuditSetup(const AuditArguments& arguments) {
+  const auto file = readConfig(arguments.configFile);
+  if (!file) return file.error();
+  const auto own = kube::loadClusterAccess(arguments.access);
+  if (!own) return own.error();
+  kube::ClusterAccess access{.server = own->server,
+                             .context = own->context,
+                             .connection = own->connection,
+                             .caFile = own->caFile};
+  access.connection.clientCertificate = {};
+  AuditSetup setup{.session = std::make_unique<kube::Session>(std::move(access))};
+  const api::Settings& settings = file->config.settings;
+  auto settled = applyAuditFlags(arguments, settings, setup);
+  if (settled) settled = choosePrometheus(arguments, withoutFiles(settings.prometheus), setup);
+  if (!settled) return settled.error();
+  return setup;
 }
 
-Result<std::map<std::string, std::string>> readFaults(const AuditSetup& setup) {
-  const auto answer =
-      prom::Session(*setup.prometheus).query(gpu::healthQuery(setup.health.xidExpiry));
-  if (!answer) return answer.error();
-  std::map<std::string, std::string> faults;
-  for (const gpu::Fault& fault : gpu::healthOf(answer->samples, setup.health).faults) {
-    std::string& text = faults[fault.device.host];
-    text += (text.empty() ? "" : "; ") + fault.message;
-  }
-  return faults;
+void printWarnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "Warning: {}\n", printable(warning));
 }
 
 }  // namespace muster::cli

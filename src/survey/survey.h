@@ -6,7 +6,7 @@
 
 #include "insight/audit/evidence.h"
 
-namespace muster::cli {
+namespace muster::survey {
 
 // The evidence for an audit, and what is missing from it.
 struct Survey {
@@ -37,6 +37,4 @@ class Progress {
   std::chrono::steady_clock::time_point printed_ = std::chrono::steady_clock::now();
 };
 
-void printWarnings(const std::vector<std::string>& warnings);
-
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "cli/audit/survey.h"
 #include "kube/session.h"
+#include "survey/survey.h"
 
-namespace muster::cli {
+namespace muster::survey {
 
 // Reads a live cluster with one paged list per kind, whoever runs its queues.
 class ClusterSurveyor {
@@ -38,4 +38,4 @@ class ClusterSurveyor {
   api::Resource workloads_ = api::kWorkloads;
 };
 
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -1,10 +1,10 @@
-#include "cli/audit/reclaimer.h"
+#include "survey/reclaimer.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace muster::cli {
+namespace muster::survey {
 
 Reclaimer::Done Reclaimer::carryOut(const insight::Remedy& planned) {
   using enum Done::Kind;
@@ -90,4 +90,4 @@ Reclaimer::Done Reclaimer::deletePods(const insight::Remedy& remedy) {
   return done;
 }
 
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -1,11 +1,10 @@
-#include "cli/audit/survey.h"
+#include "survey/survey.h"
 
 #include <fmt/core.h>
 
-#include "cli/output.h"
 #include "kube/list_page.h"
 
-namespace muster::cli {
+namespace muster::survey {
 
 Progress::~Progress() {
   if (count_ > kube::kPageSize) print();
@@ -22,9 +21,4 @@ void Progress::print() {
   printed_ = std::chrono::steady_clock::now();
 }
 
-void printWarnings(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings)
-    fmt::print(stderr, "Warning: {}\n", printable(warning));
-}
-
-}  // namespace muster::cli
+}  // namespace muster::survey

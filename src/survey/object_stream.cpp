@@ -1,4 +1,4 @@
-#include "cli/audit/object_stream.h"
+#include "survey/object_stream.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "base/scan.h"
 #include "base/yaml.h"
 
-namespace muster::cli {
+namespace muster::survey {
 namespace {
 
 const Error kCutShort{"it ends in the middle of a list; save it again"};
@@ -273,4 +273,4 @@ Result<> readWhole(std::string_view text, const ObjectSink& sink) {
   return {};
 }
 
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "cli/audit/setup.h"
-#include "cli/audit/surveyor.h"
+#include "insight/audit/plan.h"
 #include "insight/audit/report.h"
+#include "survey/setup.h"
+#include "survey/surveyor.h"
 
-namespace muster::cli {
+namespace muster::survey {
 
 // Carries out remedies, each only if a fresh look at its Workload still calls for it.
 class Reclaimer {
@@ -41,4 +42,4 @@ class Reclaimer {
   insight::Report report_;
 };
 
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 
-namespace muster::cli {
+namespace muster::survey {
 
 // Whether a list or map of that name is of no use.
 using Unwanted = bool (*)(std::string_view member);
@@ -28,4 +28,4 @@ class PruningParser {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace muster::cli
+}  // namespace muster::survey

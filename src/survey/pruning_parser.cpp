@@ -1,9 +1,9 @@
-#include "cli/audit/pruning_parser.h"
+#include "survey/pruning_parser.h"
 
 #include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/value_stack.hpp>
 
-namespace muster::cli {
+namespace muster::survey {
 namespace {
 
 // NOLINTBEGIN(readability-identifier-naming): Boost.JSON names the members of a handler.
@@ -132,4 +132,4 @@ Json PruningParser::release() {
   return impl_->handler().release();
 }
 
-}  // namespace muster::cli
+}  // namespace muster::survey

@@ -3,10 +3,10 @@
 #include <functional>
 #include <string_view>
 
-#include "cli/audit/pruning_parser.h"
+#include "survey/pruning_parser.h"
 
 // Reads objects and lists of them one object at a time, so that a list of any size fits in memory.
-namespace muster::cli {
+namespace muster::survey {
 
 // The next bytes, valid until the next call. Empty at the end. It may be called on another thread.
 using Chunks = std::function<std::string_view()>;
@@ -29,4 +29,4 @@ Result<> readWhole(std::string_view text, const ObjectSink& sink);
 
 inline constexpr std::size_t kLargestWhole = std::size_t{32} << 20;
 
-}  // namespace muster::cli
+}  // namespace muster::survey

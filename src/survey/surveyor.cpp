@@ -1,15 +1,15 @@
-#include "cli/audit/surveyor.h"
+#include "survey/surveyor.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "cli/audit/object_stream.h"
 #include "insight/audit/links.h"
 #include "kube/list_page.h"
 #include "net/http.h"
+#include "survey/object_stream.h"
 
-namespace muster::cli {
+namespace muster::survey {
 namespace {
 
 std::string listFailure(const api::Resource& resource, const std::string& ns,
@@ -180,4 +180,4 @@ std::optional<ClusterSurveyor::Failure> ClusterSurveyor::list(const api::Resourc
   }
 }
 
-}  // namespace muster::cli
+}  // namespace muster::survey
