@@ -150,6 +150,7 @@ bool readTemplate(const Json& json, PodTemplate& value, const Path& path, Readin
   value.shape = shareShape(readShape(spec, path.member("spec"), reading));
   value.containersHash = hashContainers(spec);
   value.exclusions = readExclusions(spec);
+  value.activeDeadlineSeconds = asInteger(at(spec, "activeDeadlineSeconds")).value_or(0);
   for (const Json& gate : items(at(spec, "schedulingGates"))) {
     value.schedulingGates.emplace_back(asText(at(gate, "name")));
   }

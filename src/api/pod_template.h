@@ -87,6 +87,8 @@ struct PodTemplate {
   std::vector<std::string> schedulingGates;
   // Its host ports and required anti-affinity, or null if it has neither.
   std::shared_ptr<const PodConstraints> exclusions;
+  // Zero if it has none.
+  std::int64_t activeDeadlineSeconds = 0;
 
   bool operator==(const PodTemplate&) const = default;
 };

@@ -124,6 +124,19 @@ class ControlPlane::Impl {
     return autoscaler_ ? autoscaler_->figures() : nullptr;
   }
 
+  // What a new leader does before its first turn. Any read that this begins is cancelled.
+  engine::Engine engineAsStored() {
+    engine::Engine stored(config);
+    Reader unheard(server_);
+    Context context{scheduler, config, cluster, stored, writer, unheard, events_, [] {}, true};
+    loadQuotaObjects(cluster, stored);
+    loadSite(cluster, stored, scheduler.now());
+    RunLog runs;
+    WorkQueue later(scheduler, context.wake);
+    LedgerFeed(context, runs, later).load();
+    return stored;
+  }
+
   net::Scheduler& scheduler;
   const api::Config config;
   Cluster cluster;
@@ -297,7 +310,15 @@ const engine::Engine& ControlPlane::engine() const {
   return impl_->engine;
 }
 
+engine::Engine ControlPlane::engineCopy() {
+  return leading() ? impl_->engine : impl_->engineAsStored();
+}
+
 const Cluster& ControlPlane::cluster() const {
+  return impl_->cluster;
+}
+
+Cluster& ControlPlane::cluster() {
   return impl_->cluster;
 }
 

@@ -66,8 +66,11 @@ class ControlPlane {
   void setObserver(Observer& observer);
   // Empty until it leads.
   const engine::Engine& engine() const;
+  // A copy of it. A standby, which runs none, makes one from what is stored; it must be synced.
+  engine::Engine engineCopy();
   // The caches, declared in controllers/cluster.h.
   const Cluster& cluster() const;
+  Cluster& cluster();
   const kube::Writer& writer() const;
   // Null unless it leads and audits.
   std::shared_ptr<const AuditFigures> auditFigures() const;

@@ -102,6 +102,8 @@ class Engine {
   PendingTotals localPendingTotals(const Key& localQueue) const;
 
  private:
+  friend class Inquiry;
+
   std::unique_ptr<State> state_;
 };
 

@@ -126,6 +126,8 @@ class BatchJob final : public Adapter {
         parseFlag(lookup(annotations, api::annotations::kJobCompletionsEqualParallelism))
             .value_or(false);
 
+    job.activeDeadlineSeconds = activeDeadlineOf(spec);
+
     const std::int32_t parallelism = int32Or(at(spec, "parallelism"), 1);
     const std::int32_t completions = int32Or(at(spec, "completions"), parallelism);
     api::PodSet& main = job.podSets.emplace_back();

@@ -45,6 +45,8 @@ struct Job {
   std::string countsVersion;
   // How many of its pods have failed, where its controller waits longer after each.
   std::int32_t failures = 0;
+  // How long its own controller lets it run after each start. Zero if there is no such limit.
+  std::int32_t activeDeadlineSeconds = 0;
   // A PriorityClass that outranks those of the templates, or empty.
   std::string priorityClassName;
   std::optional<Ending> ending;

@@ -13,6 +13,11 @@ std::int32_t product(std::int32_t left, std::int32_t right) {
   return int32Or(Json(), std::int64_t{left} * right);
 }
 
+std::int32_t activeDeadlineOf(const Json& spec) {
+  return int32Or(at(spec, "activeDeadlineSeconds"),
+                 int32Or(at(spec, "runPolicy", "activeDeadlineSeconds"), 0));
+}
+
 const Json* holdingCondition(const Json& status, std::string_view type) {
   for (const Json& condition : items(at(status, "conditions"))) {
     if (asText(at(condition, "type")) == type && asText(at(condition, "status")) == "True") {

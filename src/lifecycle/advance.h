@@ -33,6 +33,9 @@ struct Preemption {
   std::string reason;
   Uid preemptor;
   std::string clusterQueue;
+  // Its job as KIND/NAME, if that is in the victim's namespace. Any other is not the victim's to
+  // know.
+  std::string neighbour;
 };
 
 // What a reclaim policy has decided about one version of a Workload.

@@ -7,7 +7,29 @@ namespace {
 // other, so that a preemptor looks elsewhere.
 constexpr Duration kPatienceAfterGrace = std::chrono::minutes(1);
 
+std::optional<fit::topology::BoundPod> asBoundPod(const WatchedPod& pod, bool overdue) {
+  if (!pod.details || pod.details->node.empty() || pod.terminal) return std::nullopt;
+  const api::ObjectMeta& meta = pod.metadata;
+  const PodDetails& details = *pod.details;
+  return fit::topology::BoundPod{
+      .node = details.node,
+      .workload = {meta.key.ns, pod.workload.empty() ? details.standsInFor : pod.workload},
+      .podSet = details.podSet,
+      .footprint = details.footprint,
+      .terminating = meta.deletionTimestamp && !overdue};
+}
+
 }  // namespace
+
+void loadSite(const Cluster& cluster, engine::Engine& engine, Time now) {
+  if (!cluster.knowsNodes()) return;
+  cluster.nodes.forEach([&](const NodePtr& node) { engine.setNode(node); });
+  cluster.pods.forEach([&](const WatchedPod& pod) {
+    const std::optional<Time>& graceEnd = pod.metadata.deletionTimestamp;
+    const bool overdue = graceEnd && *graceEnd + kPatienceAfterGrace <= now;
+    if (const auto bound = asBoundPod(pod, overdue)) engine.countPod(*bound, +1);
+  });
+}
 
 SiteFeed::SiteFeed(Context& context, std::function<void(const Key&)> revisit)
     : context_(context), deadlines_(context.scheduler, context.wake) {
@@ -30,15 +52,7 @@ SiteFeed::SiteFeed(Context& context, std::function<void(const Key&)> revisit)
 }
 
 std::optional<fit::topology::BoundPod> SiteFeed::boundPodOf(const WatchedPodPtr& pod) const {
-  if (!pod || !pod->details || pod->details->node.empty() || pod->terminal) return std::nullopt;
-  const api::ObjectMeta& meta = pod->metadata;
-  const PodDetails& details = *pod->details;
-  return fit::topology::BoundPod{
-      .node = details.node,
-      .workload = {meta.key.ns, pod->workload.empty() ? details.standsInFor : pod->workload},
-      .podSet = details.podSet,
-      .footprint = details.footprint,
-      .terminating = meta.deletionTimestamp && !overdue_.contains(meta.uid)};
+  return pod ? asBoundPod(*pod, overdue_.contains(pod->metadata.uid)) : std::nullopt;
 }
 
 void SiteFeed::podChanged(const WatchedPodPtr& before, const WatchedPodPtr& after) {

@@ -29,4 +29,7 @@ class SiteFeed {
   std::unordered_set<Uid> overdue_;
 };
 
+// The same, once.
+void loadSite(const Cluster& cluster, engine::Engine& engine, Time now);
+
 }  // namespace muster::controllers

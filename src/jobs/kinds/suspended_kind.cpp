@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/patch.h"
 #include "jobs/placement.h"
+#include "jobs/reading.h"
 #include "jobs/template_json.h"
 
 namespace muster::jobs {
@@ -16,6 +17,7 @@ Job SuspendedKind::read(const Json& object) const {
   job.suspended = isTrue(atPath(object, description_.suspend));
   job.stopping = job.metadata.annotations.contains(api::annotations::kStopping);
   job.runsElsewhere = runsElsewhere(object);
+  job.activeDeadlineSeconds = activeDeadlineOf(at(object, "spec"));
   Roles roles(object);
   addRoles(roles);
   job.podSets = roles.podSets();
