@@ -13,6 +13,10 @@
 namespace muster::cli {
 namespace {
 
+constexpr Duration kQuietBeforeStop = std::chrono::seconds(1);
+// Well within the pod's grace period.
+constexpr Duration kLongestWindDown = std::chrono::seconds(10);
+
 // Only one process at a time can listen on an address of one network namespace in one boot. An
 // identity made of these is therefore unique among the living, and a replica that restarts after a
 // crash takes its own Lease back without waiting for it to expire.
@@ -67,7 +71,9 @@ void ServingThread::compete(const api::LeaderElection& settings,
 }
 
 void ServingThread::retire(std::function<void()> done) {
-  auto stopServing = [this, done = std::move(done)] { server_->stop(done); };
+  auto stopServing = [this, done = std::move(done)] {
+    server_->windDown(kQuietBeforeStop, kLongestWindDown, done);
+  };
   loop_.post([this, stopServing = std::move(stopServing)] {
     if (!election_) return stopServing();
     election_->release(stopServing);

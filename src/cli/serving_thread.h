@@ -29,7 +29,7 @@ class ServingThread {
   // These need a successful start().
   void setCertificate(const net::Certificate& certificate);
   void compete(const api::LeaderElection& settings, kube::ElectionCallbacks callbacks);
-  // Frees the Lease, then answers the requests under way and accepts no more.
+  // Frees the Lease, then serves until its callers have turned elsewhere.
   void retire(std::function<void()> done);
 
  private:

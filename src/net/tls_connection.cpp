@@ -212,7 +212,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
 
   void write(const ServerResponse& response) {
     ++turn_;
-    keepAlive_ = keepAlive_ && !shared_->stopping;
+    keepAlive_ = keepAlive_ && !shared_->stopping && !shared_->windingDown;
     output_ = toWire(response, keepAlive_, withBody_);
     closeAfter(shared_->options.requestTimeout);
     sendOutput(&Connection::onWritten);

@@ -19,6 +19,8 @@ struct ServerContext {
   EventLoop& loop;
   ServerOptions options;
   RequestHandler handler;
+  // Each answer ends its connection.
+  bool windingDown = false;
   bool stopping = false;
 };
 

@@ -80,6 +80,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   void stop(std::function<void()> done, bool dropBusy) {
     shared_->stopping = true;
     stopped_ = std::move(done);
+    windDownTimer_ = {};
     ErrorCode ignored;
     acceptor_.close(ignored);
     for (const auto& [id, connection] : std::map(connections_)) {
@@ -87,6 +88,21 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     }
     reportIfStopped();
   }
+
+  void windDown(Duration quiet, Instant until, std::function<void()> done) {
+    shared_->windingDown = true;
+    const Instant now = shared_->loop.monotonic();
+    Instant lastCall = lastClosed_;
+    for (const auto& [id, connection] : connections_) {
+      lastCall = std::max(lastCall, connection->busy() ? now : connection->idleSince());
+    }
+    const Instant end = std::min(until, lastCall + quiet);
+    if (end <= now) return stop(std::move(done), false);
+    windDownTimer_ = shared_->loop.after(
+        end - now, [this, quiet, until, done = std::move(done)] { windDown(quiet, until, done); });
+  }
+
+  Instant now() const { return shared_->loop.monotonic(); }
 
  private:
   std::vector<asio::ip::address> addresses(ErrorCode& failure) {
@@ -133,6 +149,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     const std::lock_guard lock(contextMutex_);
     const auto connection = TlsConnection::serve(shared_, std::move(socket), context_, [this, id] {
       connections_.erase(id);
+      lastClosed_ = now();
       reportIfStopped();
     });
     connections_.emplace(id, connection);
@@ -161,7 +178,9 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   std::map<std::uint64_t, std::shared_ptr<TlsConnection>> connections_;
   std::uint64_t lastId_ = 0;
   std::function<void()> stopped_;
+  Instant lastClosed_ = Instant::min();
   Handle timer_;
+  Handle windDownTimer_;
 };
 
 Result<std::unique_ptr<TlsServer>> TlsServer::listen(EventLoop& loop, ServerOptions options,
@@ -187,6 +206,10 @@ Result<> TlsServer::setCertificate(const Certificate& certificate) {
 
 void TlsServer::stop(std::function<void()> done) {
   impl_->stop(std::move(done), false);
+}
+
+void TlsServer::windDown(Duration quiet, Duration longest, std::function<void()> done) {
+  impl_->windDown(quiet, impl_->now() + longest, std::move(done));
 }
 
 }  // namespace muster::net

@@ -78,6 +78,10 @@ class TlsServer {
   Result<> setCertificate(const Certificate& certificate);
   // Accepts no more, and calls back once the requests under way are answered.
   void stop(std::function<void()> done);
+  // Like stop(), but it first goes on serving, and ends each connection with its next answer, until
+  // nobody has called for `quiet`, or for at most `longest`. A client that writes to a connection
+  // just as it is closed fails, and the API server does not repeat a webhook call.
+  void windDown(Duration quiet, Duration longest, std::function<void()> done);
 
  private:
   std::shared_ptr<Impl> impl_;
