@@ -8,6 +8,7 @@
 #include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
 #include "controllers/observer.h"
+#include "controllers/pause.h"
 #include "controllers/pods/pod_controller.h"
 #include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/queues/engine_feed.h"
@@ -47,6 +48,7 @@ struct Leader {
       ungater.revisit(workload);
     });
     queues.emplace(context);
+    announcePauses(context);
   }
 
   RunLog runs;
@@ -187,7 +189,7 @@ class ControlPlane::Impl {
   void pass() {
     awake_ = false;
     if (draining_) return;
-    leader->provisioning.reconcileWaiting();
+    if (!isPaused(context_)) leader->provisioning.reconcileWaiting();
     leader->site.reconcileWaiting();
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
@@ -198,7 +200,7 @@ class ControlPlane::Impl {
   }
 
   engine::Decisions schedule() {
-    if (context_.mirrors) return {};
+    if (context_.mirrors || isPaused(context_)) return {};
     const Time now = scheduler.now();
     const bool due = lookAgain_ && *lookAgain_ <= now;
     if (!engine.hasWork() && !due) return {};

@@ -44,7 +44,7 @@ Action expireDeactivated(Draft& draft) {
   const Facts& facts = draft.facts;
   const auto& keep = facts.config.objectRetentionPolicies.workloads.afterDeactivatedByKueue;
   const api::Condition* evicted = trueCondition(draft.status(), api::conditions::kEvicted);
-  if (facts.workload.spec.active || !keep || evicted == nullptr ||
+  if (facts.paused || facts.workload.spec.active || !keep || evicted == nullptr ||
       !evicted->reason.starts_with(reasons::kDeactivatedDueTo) ||
       !draft.reached(evicted->lastTransitionTime + *keep)) {
     return Action::None;
@@ -178,29 +178,34 @@ void noteGateCleared(Draft& draft) {
   }
 }
 
-void live(Draft& draft) {
+void admitOrEvict(Draft& draft) {
   const Facts& facts = draft.facts;
+  if (!facts.workload.spec.active) return evictInactive(draft);
+  takeAnswers(draft);
+  obeyChecks(draft);
+  if (!isDoomed(draft.status())) obeyEngine(draft);
+  if (!isDoomed(draft.status())) obeyRelocation(draft);
+  if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);
+  obeyStopPolicies(draft);
+  listChecks(draft);
+  admit(draft);
+}
+
+void enforceDeadlines(Draft& draft) {
+  if (!isDoomed(draft.status())) enforceRunTime(draft);
+  if (!isDoomed(draft.status())) enforcePodsReady(draft);
+}
+
+void live(Draft& draft) {
   endAdmission(draft);
   noteReclaimablePods(draft);
   noteMissingPods(draft);
   endSkips(draft);
-  if (facts.workload.spec.active) {
-    takeAnswers(draft);
-    obeyChecks(draft);
-    if (!isDoomed(draft.status())) obeyEngine(draft);
-    if (!isDoomed(draft.status())) obeyRelocation(draft);
-    if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);
-    obeyStopPolicies(draft);
-    listChecks(draft);
-    admit(draft);
-  } else {
-    evictInactive(draft);
-  }
+  if (!draft.facts.paused) admitOrEvict(draft);
   release(draft);
   endAdmission(draft);
   notePodsReady(draft);
-  if (!isDoomed(draft.status())) enforceRunTime(draft);
-  if (!isDoomed(draft.status())) enforcePodsReady(draft);
+  if (!draft.facts.paused) enforceDeadlines(draft);
   requeue(draft);
 }
 
@@ -222,7 +227,9 @@ Action decide(Draft& draft) {
               facts.job->ending->message);
     return Action::Decide;
   }
-  if (workload.spec.active && isDoomed(workload.status)) return Action::Deactivate;
+  if (workload.spec.active && isDoomed(workload.status)) {
+    return facts.paused ? Action::None : Action::Deactivate;
+  }
 
   live(draft);
   const bool decided = !isOnlyBookkeeping(workload.status, draft.status());

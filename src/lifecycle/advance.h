@@ -90,6 +90,8 @@ struct Facts {
   // What the checks that muster itself answers now say. Their times and counts are not read.
   std::vector<api::AdmissionCheckState> answers;
   std::vector<Fallback> fallbacks;
+  // Nothing is admitted, evicted or deactivated. What has been decided runs its course.
+  bool paused = false;
 };
 
 // The one next write to a Workload.

@@ -5,6 +5,7 @@
 
 #include "api/well_known.h"
 #include "controllers/metrics/snapshot.h"
+#include "controllers/pause.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
@@ -110,6 +111,11 @@ void Auditor::finishRound(bool confirmed) {
 
   const insight::Evidence found = evidence();
   insight::Report report = insight::audit(found, accelerators_, {.grace = settings_.grace});
+  // Afterwards every offender is warned again and has its whole notice.
+  if (isPaused(context_)) {
+    figures->queues = std::move(report.queues);
+    return warden_.forget();
+  }
   const insight::Warden::Round round = warden_.review(report, found, rules());
   figures->queues = std::move(report.queues);
   figures->deferred = round.deferred;

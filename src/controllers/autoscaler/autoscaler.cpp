@@ -7,6 +7,7 @@
 #include "controllers/autoscaler/pacer.h"
 #include "controllers/autoscaler/placeholder_creator.h"
 #include "controllers/autoscaler/sources.h"
+#include "controllers/pause.h"
 #include "net/log.h"
 
 namespace muster::controllers {
@@ -59,6 +60,7 @@ class Autoscaler::Impl {
     log::info("autoscaling in mode {}", mode_ == api::AutoscalerMode::Full     ? "Full"
                                         : mode_ == api::AutoscalerMode::Beside ? "Beside"
                                                                                : "NodesOnly");
+    onPauseChange(context, [this] { isPaused(context_) ? standStill() : pacer_.within({}); });
   }
 
   AutoscalerFigures figures() const {
@@ -77,6 +79,7 @@ class Autoscaler::Impl {
     std::optional<autoscale::Snapshot> snapshot = sources_.snapshot();
     figures_.fresh = snapshot && snapshot->fresh;
     if (!snapshot) return pacer_.within(kUnhealthyPause);
+    if (isPaused(context_)) return pacer_.within(kLongestSleep);
     snapshot->refusedPlaceholders = creator_.refusals();
     autoscale::Actions actions = autoscale::step(*snapshot, memory_);
     figures_.standing = std::move(actions.figures);
@@ -99,6 +102,14 @@ class Autoscaler::Impl {
     slack_ = actions.slack;
     pacer_.within(snapshot->fresh ? kLongestSleep : kUnhealthyPause);
     if (actions.lookAgain) pacer_.within(*actions.lookAgain - context_.scheduler.now());
+  }
+
+  // Takes back what has not left. No node counts as unneeded for a time in which nobody looked.
+  void standStill() {
+    creator_.keepOnly({});
+    sources_.write({}, [](const std::string&, const api::Event&) {});
+    evictor_.want({});
+    memory_.unneededSince.clear();
   }
 
   void readPodsOf(const std::string& node) {

@@ -4,6 +4,7 @@
 
 #include "api/topology_rules.h"
 #include "api/well_known.h"
+#include "controllers/pause.h"
 #include "controllers/runtime/object_writer.h"
 #include "controllers/topology/relocation.h"
 #include "controllers/workloads/slice_charges.h"
@@ -135,6 +136,8 @@ void LedgerFeed::syncOne(const Key& key) {
   const bool holds = lifecycle::isReserved(workload->status);
   if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
     claim.preemption.reset();
+  // The waste may be over by the end of a pause.
+  if (claim.reclaim && isPaused(context_)) claim.reclaim.reset();
 
   auto reservation = reservationOf(regrown ? *regrown : *workload, claim, around);
   if (reservation || !admissible) claim.why.reset();
@@ -161,7 +164,7 @@ void LedgerFeed::syncOne(const Key& key) {
 }
 
 bool LedgerFeed::relocate(const Key& key) {
-  if (!context_.cluster.knowsNodes() || context_.mirrors) return false;
+  if (!context_.cluster.knowsNodes() || context_.mirrors || isPaused(context_)) return false;
   unplaced_.erase(key);
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
   if (!workload || !workload->status.admission) return false;

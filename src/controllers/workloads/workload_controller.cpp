@@ -1,6 +1,7 @@
 #include "controllers/workloads/workload_controller.h"
 
 #include "api/well_known.h"
+#include "controllers/pause.h"
 #include "controllers/provisioning/check_setup.h"
 #include "controllers/workloads/status_intent.h"
 #include "engine/requests.h"
@@ -28,6 +29,11 @@ std::string clusterQueueOf(const api::Workload& workload, const Cluster& cluster
   if (lifecycle::isReserved(workload.status)) return workload.status.admission->clusterQueue;
   const auto local = cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName});
   return local ? local->spec.clusterQueue : "";
+}
+
+// Only these are told of a pause, since rewriting a whole backlog would add to an incident.
+bool isUnexplained(const api::Workload& workload) {
+  return api::findCondition(workload.status.conditions, api::conditions::kQuotaReserved) == nullptr;
 }
 
 }  // namespace
@@ -106,6 +112,11 @@ void WorkloadController::subscribe() {
   };
   cluster.runtimeClasses.onChange(disturbAll);
   cluster.flavors.onChange(disturbAll);
+  // Writes that have not left are taken back, and admissions among them are decided anew.
+  onPauseChange(context_, [this] {
+    disturbances_.everything = disturbances_.quota = true;
+    context_.wake();
+  });
   // Workloads are read for placing only once there is a Topology, and judged once nodes are known.
   cluster.topologies.onChange([disturbAll](const auto& before, const auto& after) {
     if (!before) disturbAll(before, after);
@@ -262,7 +273,8 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
                                              const Surroundings& around) const {
   const Cluster& cluster = context_.cluster;
   lifecycle::Verdicts verdicts{.preempt = claim.preemption.get(), .withdraw = claim.withdraw};
-  if (claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
+  const std::optional<api::Pause> pause = pauseOf(cluster, context_.config);
+  if (!pause && claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
     verdicts.admit = &claim.assumed->admission;
   }
   verdicts.reclaim = claim.reclaim.get();
@@ -270,6 +282,8 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
   if (claim.why) {
     verdicts.wait = {claim.why->reason, claim.why->message};
     verdicts.resourceRequests = engine::resourceRequests(ledger_.demandOf(workload));
+  } else if (pause && isUnexplained(workload) && ledger_.isAdmissible(workload, claim, around)) {
+    verdicts.wait = {lifecycle::reasons::kPending, api::waitingMessage(*pause)};
   }
   const std::string queue =
       verdicts.admit != nullptr ? verdicts.admit->clusterQueue : clusterQueueOf(workload, cluster);
@@ -286,6 +300,7 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
       .verdicts = std::move(verdicts),
       .answers = answers_(workload),
       .fallbacks = fallbacksOf(workload, context_),
+      .paused = pause.has_value(),
   };
 }
 
