@@ -1,6 +1,6 @@
 add_executable(muster src/cli/main.cpp)
 target_link_libraries(muster PRIVATE muster_cli CLI11::CLI11)
-target_compile_definitions(muster PRIVATE MUSTER_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(muster_cli PUBLIC MUSTER_VERSION="${PROJECT_VERSION}")
 # main.cpp is slow to optimize, and must be all the same: it is linked first, so the whole program
 # runs its copies of the standard library's inline functions.
 

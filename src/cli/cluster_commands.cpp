@@ -151,4 +151,66 @@ Outcome runCommand(const ClusterArguments& arguments) {
                              : installed);
 }
 
+void declareInstall(Command& root) {
+  Command& command = root.command("install", "Install or upgrade muster, or take over from Kueue");
+  ClusterArguments& arguments = command.runs(installCommand);
+  addAccess(command, arguments.access);
+  addConfig(command, arguments.configFile);
+  command.option("--image", &arguments.image, "The Deployment's image").showDefault();
+  command
+      .option("--advertise", &arguments.advertise,
+              "Make no Deployment, and have the API server reach `muster run` here")
+      .type("HOST:PORT")
+      .excludes("--image");
+  command.option("--replace-api-services", &arguments.replaceApiServices,
+                 "Take the metrics APIs from the server that has them");
+  command.option("--manager-stopped", &arguments.managerStopped,
+                 "The operator or extension that installed Kueue no longer puts it back");
+  command.option("--helm-hook", &arguments.helmHook, "").oneOf({"before", "after"});
+  command.option("--dry-run", &arguments.dryRun, "Only print the manifests");
+  command.example("See what would be applied", "install --dry-run");
+  command.example("Install with your own settings", "install --config settings.yaml");
+}
+
+void declareUninstall(Command& root) {
+  Command& command = root.command("uninstall", "Remove muster");
+  ClusterArguments& arguments = command.runs(uninstallCommand);
+  install::UninstallOptions& options = arguments.uninstall;
+  addAccess(command, arguments.access);
+  command.option("--release", &options.release, "Start the jobs that wait");
+  command.option("--handover", &options.handover, "Leave the jobs that wait for Kueue");
+  command.option("--purge", &options.purge, "Also delete the CRDs and their objects");
+  command.option("--helm-hook", &options.helmHook, "");
+  command.example("Go back to Kueue", "uninstall --handover");
+}
+
+void declareRun(Command& root) {
+  Command& command = root.command("run", "Run the control plane");
+  ClusterArguments& arguments = command.runs(runCommand);
+  addAccess(command, arguments.access);
+  addConfig(command, arguments.configFile);
+  command
+      .option("--listen", &arguments.listen,
+              "Where to serve TLS (default: the configuration's `webhook`, else :9443)")
+      .type("HOST:PORT");
+  command.option("--log-level", &arguments.logLevel, "The least severe lines to log")
+      .oneOf({"debug", "info", "warning", "error"})
+      .showDefault();
+  command
+      .option("--shadow", &arguments.shadow,
+              "Only read, beside a live Kueue, and print where the two differ")
+      .excludes("--listen");
+  command
+      .option("--patience", &arguments.patience,
+              "How long Kueue may take over a decision before it counts as a difference")
+      .type("DURATION")
+      .showDefault()
+      .needs("--shadow");
+  command.option("-o,--output", &arguments.output, "Output format of the differences")
+      .oneOf({"table", "json"})
+      .needs("--shadow");
+  command.example("Run outside the cluster, after `install --advertise`", "run --listen :9443");
+  command.example("Compare with a live Kueue, and change nothing", "run --shadow");
+}
+
 }  // namespace muster::cli

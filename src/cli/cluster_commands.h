@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/outcome.h"
+#include "cli/command.h"
 #include "install/install.h"
 #include "kube/kubeconfig.h"
 
@@ -41,5 +41,9 @@ void printProgress(std::string_view line);
 Outcome installCommand(const ClusterArguments& arguments);
 Outcome uninstallCommand(const ClusterArguments& arguments);
 Outcome runCommand(const ClusterArguments& arguments);
+
+void declareInstall(Command& root);
+void declareUninstall(Command& root);
+void declareRun(Command& root);
 
 }  // namespace muster::cli

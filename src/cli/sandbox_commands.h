@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/outcome.h"
+#include "cli/command.h"
 #include "sandbox/plan.h"
 
 namespace muster::cli {
@@ -39,5 +39,7 @@ Outcome sandboxKubelets(const SandboxArguments& arguments);
 Outcome sandboxMachines(const SandboxArguments& arguments);
 Outcome sandboxExporter(const SandboxArguments& arguments);
 Outcome sandboxForward(const SandboxArguments& arguments);
+
+void declareSandbox(Command& root);
 
 }  // namespace muster::cli

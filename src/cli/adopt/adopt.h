@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/outcome.h"
+#include "cli/command.h"
 #include "kube/kubeconfig.h"
 
 namespace muster::cli {
@@ -22,5 +22,7 @@ struct AdoptArguments {
 };
 
 Outcome adoptCommand(const AdoptArguments& arguments);
+
+void declareAdopt(Command& root);
 
 }  // namespace muster::cli

@@ -131,4 +131,22 @@ Outcome adoptCommand(const AdoptArguments& arguments) {
   });
 }
 
+void declareAdopt(Command& root) {
+  Command& command = root.command("adopt", "Bring running jobs and pods under quota, in place");
+  AdoptArguments& arguments = command.runs(adoptCommand);
+  addAccess(command, arguments.access);
+  command.option("names", &arguments.names, "As KIND/NAME (default: all)");
+  addNamespaces(command, arguments.ns, arguments.allNamespaces);
+  command.option("-l,--selector", &arguments.selector, "As for kubectl");
+  command.option("--queue", &arguments.queue, "The LocalQueue to join, in each namespace")
+      .type("NAME")
+      .offers(Offer::LocalQueues)
+      .showDefault();
+  command.option("--over-quota", &arguments.overQuota, "Also charge what does not fit");
+  command.option("--yes", &arguments.yes, "Carry out the plan, which is otherwise only shown");
+  addOutput(command, arguments.output);
+  command.example("See what could be adopted", "adopt -A");
+  command.example("Charge one Job to a queue", "adopt job/train -n vision --queue gpus --yes");
+}
+
 }  // namespace muster::cli

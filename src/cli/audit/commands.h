@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/outcome.h"
+#include "cli/command.h"
 #include "insight/audit/plan.h"
 #include "kube/kubeconfig.h"
 
@@ -41,5 +41,10 @@ struct AuditArguments {
 
 Outcome auditCommand(const AuditArguments& arguments);
 Outcome reclaimCommand(const AuditArguments& arguments);
+
+// The options that say what to survey, and how to judge it.
+void addSurveyOptions(Command& command, AuditArguments& arguments);
+void declareAudit(Command& root);
+void declareReclaim(Command& root);
 
 }  // namespace muster::cli

@@ -86,4 +86,23 @@ Outcome doctorCommand(const DoctorArguments& arguments) {
   return failed({"the first broken link is: " + first->link});
 }
 
+void declareDoctor(Command& root) {
+  Command& command =
+      root.command("doctor", "Check the installation, each HPA, or a switch from Kueue");
+  DoctorArguments& arguments = command.runs(doctorCommand);
+  addAccess(command, arguments.access);
+  command.option("-n,--namespace", &arguments.ns, "Check only this namespace's pods and HPAs")
+      .offers(Offer::Namespaces);
+  command
+      .option("--prometheus-url", &arguments.prometheusUrl, "Where Prometheus is, seen from here")
+      .type("URL");
+  command
+      .option("--config", &arguments.configFile,
+              "Show what this configuration would stop or not support")
+      .type("FILE");
+  addOutput(command, arguments.output);
+  command.example("Check everything", "doctor");
+  command.example("Try a configuration before it is installed", "doctor --config settings.yaml");
+}
+
 }  // namespace muster::cli

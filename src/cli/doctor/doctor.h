@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/outcome.h"
+#include "cli/command.h"
 #include "kube/kubeconfig.h"
 
 namespace muster::cli {
@@ -19,5 +19,7 @@ struct DoctorArguments {
 
 // Fails if a link is broken.
 Outcome doctorCommand(const DoctorArguments& arguments);
+
+void declareDoctor(Command& root);
 
 }  // namespace muster::cli
