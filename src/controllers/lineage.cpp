@@ -36,9 +36,7 @@ std::optional<bool> Lineage::covers(const api::ObjectMeta& object) const {
   Parent parent = parentOf(object);
   // Its owner either has a queue, or came before any would have been given by default.
   if (!parent.uid.empty() && !namesAQueue(object)) return true;
-  const std::string started(lookup(object.annotations, api::annotations::kWorkload));
   const std::lock_guard lock(mutex_);
-  if (wrapperWorkloads_.contains({object.key.ns, started})) return true;
   for (int depth = 0; depth < kDeepestOwner && !parent.uid.empty(); ++depth) {
     if (parent.external) return wrappers_.contains(parent.uid);
     const auto found = jobs_.find(parent.uid);
@@ -47,6 +45,15 @@ std::optional<bool> Lineage::covers(const api::ObjectMeta& object) const {
     parent = found->second.parent;
   }
   return false;
+}
+
+std::optional<bool> Lineage::coversPod(const api::ObjectMeta& pod) const {
+  if (pod.controller() != nullptr) {
+    const std::string started(lookup(pod.annotations, api::annotations::kWorkload));
+    const std::lock_guard lock(mutex_);
+    if (wrapperWorkloads_.contains({pod.key.ns, started})) return true;
+  }
+  return covers(pod);
 }
 
 void Lineage::noteJob(const api::ObjectMeta& job, bool exists) {

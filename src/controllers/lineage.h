@@ -20,6 +20,8 @@ class Lineage {
 
   // Unknown while an owner that decides it is not cached.
   std::optional<bool> covers(const api::ObjectMeta& object) const;
+  // A pod can also be part of a job through objects of any kind, if that job wraps others.
+  std::optional<bool> coversPod(const api::ObjectMeta& pod) const;
 
   void noteJob(const api::ObjectMeta& job, bool exists);
   void noteWorkload(const api::ObjectMeta& workload, bool exists);

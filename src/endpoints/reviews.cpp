@@ -48,7 +48,8 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
   const Json& old = at(request, "oldObject");
   api::ObjectMeta metadata = api::readMetadata(object);
   metadata.key.ns = asText(at(request, "namespace"));
-  const std::optional<bool> covered = lineage.covers(metadata);
+  const std::optional<bool> covered =
+      *kind == api::kPods ? lineage.coversPod(metadata) : lineage.covers(metadata);
   if (!covered && old.is_null()) return Error{"muster has not seen this object's owner yet"};
   const bool labelled = !lookup(metadata.labels, api::labels::kQueueName).empty();
   if (!labelled && defaultQueues == nullptr && covered == false) {

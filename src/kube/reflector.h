@@ -94,6 +94,8 @@ class Reflector {
   Instant lastHeard_;
   bool watchFollowsList_ = false;
   int setbacks_ = 0;
+  // How often a list has outlasted its continue token since one was completed.
+  int expiredLists_ = 0;
   std::string lastFailure_;
   std::vector<std::function<void()>> refreshed_;
   WatchStats stats_;

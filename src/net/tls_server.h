@@ -55,6 +55,10 @@ struct ServerOptions {
   // A review holds an object twice, and a conversion holds a page of them.
   std::size_t maxBodyBytes = std::size_t{64} << 20;
   std::size_t maxHeaderBytes = std::size_t{64} << 10;
+  // Of all requests being read and answers being written. Past it, the largest is given up.
+  std::size_t maxHeldBytes = std::size_t{128} << 20;
+  // And at most half of the files that the process may open. Past it, the connection that has
+  // waited longest for its peer is closed.
   std::size_t maxConnections = 2048;
   // Longer than Go's clients keep an idle connection, so that they close it first.
   Duration idleTimeout = std::chrono::seconds(120);

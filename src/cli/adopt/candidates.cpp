@@ -91,7 +91,7 @@ class Finder {
     return (arguments_.names.empty() || named) && !meta.deletionTimestamp && ns &&
            config_.managedJobsNamespaceSelector.matches(ns->metadata.labels) &&
            !meta.labels.contains(api::labels::kQueueName) &&
-           cluster_.lineage.covers(meta) == false && cluster_.workloadsOwnedBy(meta.uid).empty();
+           cluster_.lineage.coversPod(meta) == false && cluster_.workloadsOwnedBy(meta.uid).empty();
   }
 
   void add(Candidate candidate) {
