@@ -7,7 +7,7 @@
 
 #include "api/meta.h"
 
-// What an administrator says about finding wasted GPUs and taking them back.
+// What an administrator says about counting GPU-hours, finding waste and taking it back.
 namespace muster::api {
 
 // A window is checked for gaps in four parts, of whole seconds.
@@ -29,6 +29,15 @@ struct AuditSettings {
   // How often `muster run` audits. Zero turns that off, and with it automatic reclaim.
   Duration interval = std::chrono::seconds(30);
   std::int32_t maxReclaimsPerHour = 20;
+};
+
+struct UsageSettings {
+  // How often the records are brought up to date while GPUs are held. Zero keeps no records, and
+  // so enforces no budget.
+  Duration interval = std::chrono::minutes(5);
+  std::int32_t retentionDays = 400;
+  // The labels of jobs by which usage can be grouped.
+  std::vector<std::string> labels;
 };
 
 // What the muster.dev/reclaim-* annotations of a ClusterQueue ask for.

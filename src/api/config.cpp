@@ -200,6 +200,7 @@ schema::Reading readDocument(const Json& given, std::string_view ownNamespace,
       validation::check(config.settings.prometheus, root.member("prometheus"));
       validation::check(config.settings.metricsApi, root.member("metricsApi"));
       validation::check(config.settings.audit, root.member("audit"));
+      validation::check(config.settings.usage, root.member("usage"));
       validation::check(config.settings.gpuHealth, root.member("gpuHealth"));
       validation::check(config.settings.jobKinds, root.member("jobKinds"));
       validation::check(config.settings.autoscaler,

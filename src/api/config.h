@@ -131,6 +131,7 @@ struct Settings {
   AutoscalerSettings autoscaler;
   std::vector<JobKindSetting> jobKinds;
   AuditSettings audit;
+  UsageSettings usage;
 };
 
 // Kueue's Configuration of either version, under its v1beta2 names and with defaults resolved. A

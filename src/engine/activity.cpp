@@ -149,6 +149,15 @@ std::optional<WaitingReason> ruleRefusal(const Workload& workload, const api::Qu
   return std::nullopt;
 }
 
+bool isHeldBy(const Hold& hold, const Demand& demand) {
+  return std::ranges::any_of(hold.resources, [&](const std::string& resource) {
+    return std::ranges::any_of(demand.podSets, [&](const PodSetDemand& podSet) {
+      const auto asked = podSet.perPod.find(resource);
+      return podSet.count > 0 && asked != podSet.perPod.end() && asked->second > Quantity();
+    });
+  });
+}
+
 bool selectsNamespace(const State& state, const api::ClusterQueueSpec& spec,
                       const std::string& ns) {
   static const StringMap kNoLabels;
@@ -243,7 +252,9 @@ std::optional<WaitingReason> refusalOf(const State& state, const Workload& workl
                     queue.spec.namespaceSelector ? "does not select " + local.key.ns
                                                  : "is unset; set it to {} to select all")};
   }
-  return ruleRefusal(workload, queue.rules, queueName);
+  if (auto refusal = ruleRefusal(workload, queue.rules, queueName)) return refusal;
+  if (isHeldBy(local.hold, demand)) return inadmissible(local.hold.message);
+  return std::nullopt;
 }
 
 }  // namespace muster::engine

@@ -47,6 +47,8 @@ class Engine {
   void removeClusterQueue(const std::string& name);
   void setLocalQueue(const api::LocalQueue& queue);
   void removeLocalQueue(const Key& key);
+  // An empty hold lifts it, as does removing the LocalQueue. An unknown LocalQueue takes none.
+  void setHold(const Key& localQueue, Hold hold);
   void setAdmissionCheck(const api::AdmissionCheck& check);
   void removeAdmissionCheck(const std::string& name);
   void setTopology(const api::Topology& topology);

@@ -311,9 +311,19 @@ void Engine::removeLocalQueue(const Key& key) {
   if (known == state_->localIds.end() || !state_->locals[known->second].spec) return;
   Local& local = state_->locals[known->second];
   local.spec.reset();
+  local.hold = {};
   local.history = {.penalized = std::move(local.history.penalized)};
   moveLocal(*state_, known->second, kNone);
   dropLocalIfUnused(*state_, known->second);
+}
+
+void Engine::setHold(const Key& localQueue, Hold hold) {
+  const auto known = state_->localIds.find(localQueue);
+  if (known == state_->localIds.end()) return;
+  Local& local = state_->locals[known->second];
+  if (!local.spec || local.hold == hold) return;
+  local.hold = std::move(hold);
+  moveLocal(*state_, known->second, local.queue);
 }
 
 void Engine::setAdmissionCheck(const api::AdmissionCheck& check) {

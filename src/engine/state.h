@@ -246,6 +246,7 @@ struct Local {
   Key key;
   std::optional<api::LocalQueueSpec> spec;
   std::string problem;
+  Hold hold;
   NodeId queue = kNone;
   std::set<Place> waiting;
   // Those of the waiting that are in a bucket.

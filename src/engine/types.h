@@ -93,6 +93,14 @@ struct Preempt {
   std::string reason;
 };
 
+// Keeps a LocalQueue's waiting Workloads out of line, if they ask for one of these resources.
+struct Hold {
+  std::vector<std::string> resources;
+  std::string message;
+
+  bool operator==(const Hold&) const = default;
+};
+
 struct WaitingReason {
   // The reason of the QuotaReserved condition: Pending, Inadmissible or Waiting.
   std::string reason;

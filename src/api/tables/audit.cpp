@@ -13,8 +13,15 @@ constexpr Field kAuditFields[] = {
     field<&AuditSettings::maxReclaimsPerHour>("maxReclaimsPerHour"),
 };
 
+constexpr Field kUsageSettingsFields[] = {
+    field<&UsageSettings::interval>("interval"),
+    field<&UsageSettings::retentionDays>("retentionDays"),
+    field<&UsageSettings::labels>("labels"),
+};
+
 }  // namespace
 
 constinit const Object<AuditSettings> kAudit{kAuditFields};
+constinit const Object<UsageSettings> kUsageSettings{kUsageSettingsFields};
 
 }  // namespace muster::api::schema

@@ -269,6 +269,7 @@ constexpr Field kSettingsFields[] = {
     field<&Settings::jobKinds>("jobKinds", kJobKind),
     field<&Settings::autoscaler>("autoscaler", kAutoscaler),
     field<&Settings::audit>("audit", kAudit),
+    field<&Settings::usage>("usage", kUsageSettings),
 };
 
 }  // namespace

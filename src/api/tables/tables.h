@@ -57,6 +57,7 @@ extern const Object<ScalingPolicy> kScalingPolicy;
 extern const Object<MachineAutoscalerSpec> kMachineAutoscalerSpec;
 extern const Object<AutoscalerSettings> kAutoscaler;
 extern const Object<AuditSettings> kAudit;
+extern const Object<UsageSettings> kUsageSettings;
 
 extern const Object<PrometheusSettings> kPrometheus;
 extern const Object<MetricsApiSettings> kMetricsApi;

@@ -72,6 +72,7 @@ void check(const GpuHealthSettings& settings, const Place& place);
 void check(const std::vector<JobKindSetting>& kinds, const Place& place);
 void check(const std::vector<DeviceClassMapping>& mappings, const Place& place);
 void check(const AuditSettings& settings, const Place& place);
+void check(const UsageSettings& settings, const Place& place);
 void check(const ScalingPolicy& policy, const Place& place);
 void check(const AutoscalerSettings& settings, const Place& place);
 void check(const ClusterQueue& queue, const Place& root);
