@@ -20,7 +20,7 @@ muster_layer(engine USES muster_fit)
 target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 muster_layer(lifecycle USES muster_api)
 muster_layer(capacity USES muster_fit)
-muster_layer(insight USES muster_fit muster_gpu muster_lifecycle)
+muster_layer(insight USES muster_engine muster_gpu muster_lifecycle)
 muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)

@@ -40,7 +40,22 @@ Result<> readAllowedClasses(const ObjectMeta& metadata, QueueRules& rules) {
   return {};
 }
 
+Result<> readBackfill(const ObjectMeta& metadata, QueueRules& rules) {
+  const char* name = annotations::kBackfill;
+  if (!metadata.annotations.contains(name)) return {};
+  rules.backfill = lookup(metadata.annotations, name) == "true";
+  if (rules.backfill || lookup(metadata.annotations, name) == "false") return {};
+  return badAnnotation(name, R"(must be "true" or "false")");
+}
+
 }  // namespace
+
+std::optional<Duration> QueueRules::runTimeLimit(std::optional<std::int32_t> ownSeconds) const {
+  const std::optional<Duration> limit =
+      ownSeconds ? Duration(std::chrono::seconds(*ownSeconds)) : defaultRunTime;
+  if (!longestRunTime) return limit;
+  return std::min(limit.value_or(*longestRunTime), *longestRunTime);
+}
 
 Result<QueueRules> readQueueRules(const ObjectMeta& metadata) {
   constexpr Duration kSecond = std::chrono::seconds(1);
@@ -49,7 +64,7 @@ Result<QueueRules> readQueueRules(const ObjectMeta& metadata) {
        {readRuleDuration(metadata, annotations::kMinRuntime, Duration(0), rules.minRuntime),
         readRuleDuration(metadata, annotations::kDefaultRunTime, kSecond, rules.defaultRunTime),
         readRuleDuration(metadata, annotations::kLongestRunTime, kSecond, rules.longestRunTime),
-        readAllowedClasses(metadata, rules)}) {
+        readAllowedClasses(metadata, rules), readBackfill(metadata, rules)}) {
     if (!step) return step.error();
   }
   if (rules.longestRunTime && rules.defaultRunTime > rules.longestRunTime) {

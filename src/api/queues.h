@@ -231,7 +231,10 @@ struct QueueRules {
   std::optional<Duration> longestRunTime;
   // Never an empty list.
   std::optional<std::vector<std::string>> allowedPriorityClasses;
+  bool backfill = false;
 
+  // A Workload's own limit or else the default, and never more than the queue allows.
+  std::optional<Duration> runTimeLimit(std::optional<std::int32_t> ownSeconds) const;
   bool operator==(const QueueRules&) const = default;
 };
 

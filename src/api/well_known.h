@@ -31,6 +31,8 @@ inline constexpr const char* kMinRuntime = "muster.dev/min-runtime-before-preemp
 inline constexpr const char* kDefaultRunTime = "muster.dev/default-run-time";
 inline constexpr const char* kLongestRunTime = "muster.dev/longest-run-time";
 inline constexpr const char* kAllowedPriorityClasses = "muster.dev/allowed-priority-classes";
+// Also on a ClusterQueue: "true" or "false".
+inline constexpr const char* kBackfill = "muster.dev/backfill";
 }  // namespace annotations
 
 namespace visibility {

@@ -70,6 +70,9 @@ class Engine {
   // Admits everything that fits. No Workload is both admitted and preempted in one call.
   Decisions schedule(Time now);
 
+  // As the last `schedule` left them, by the name of the ClusterQueue.
+  std::vector<Booking> bookings() const;
+
   // Whether charging it on top of what is held would pass a limit.
   bool wouldOvercommit(const api::Admission& admission) const;
   bool holdsQuotaIn(const std::string& clusterQueue) const;
@@ -105,6 +108,7 @@ class Engine {
 
  private:
   friend class Inquiry;
+  friend class Rehearsal;
 
   std::unique_ptr<State> state_;
 };

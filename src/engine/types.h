@@ -72,6 +72,8 @@ struct WorkloadEntry {
   // Breaks ties within the second before the UID does, so that a burst keeps its order.
   std::uint64_t arrival = 0;
   std::optional<std::int32_t> maximumExecutionTimeSeconds;
+  // What earlier runs have used of its limit.
+  std::int32_t pastExecutionTimeSeconds = 0;
   Demand demand;
   std::optional<Reservation> reservation;
   // Counts as pending, but is not considered and gets no waiting reason: it is backing off or
@@ -123,6 +125,16 @@ struct Decisions {
   std::vector<Wait> waits;
   // When time alone may change a decision.
   std::optional<Time> lookAgain;
+};
+
+// The room that a queue with backfill keeps for its first Workload. Users know it as a reservation.
+struct Booking {
+  Key workload;
+  std::string clusterQueue;
+  // By then enforced limits have freed the room. Absent if it waits for a Workload with no limit.
+  std::optional<Time> start;
+
+  bool operator==(const Booking&) const = default;
 };
 
 // The queues whose status may differ since the last call.

@@ -23,18 +23,12 @@ Duration backoffFor(std::int32_t count, const api::RequeuingStrategy& strategy) 
   return std::chrono::seconds(std::min<std::int64_t>(doubled, strategy.backoffMaxSeconds));
 }
 
-// The Workload's own limit or its queue's default, and never more than the queue allows.
 std::optional<Duration> runTimeLimit(const Facts& facts) {
-  std::optional<Duration> limit;
-  if (const auto& seconds = facts.workload.spec.maximumExecutionTimeSeconds) {
-    limit = std::chrono::seconds(*seconds);
+  api::QueueRules rules;
+  if (facts.clusterQueue != nullptr) {
+    if (auto read = api::readQueueRules(facts.clusterQueue->metadata)) rules = *std::move(read);
   }
-  if (facts.clusterQueue == nullptr) return limit;
-  const auto rules = api::readQueueRules(facts.clusterQueue->metadata);
-  if (!rules) return limit;
-  if (!limit) limit = rules->defaultRunTime;
-  if (!rules->longestRunTime) return limit;
-  return std::min(limit.value_or(*rules->longestRunTime), *rules->longestRunTime);
+  return rules.runTimeLimit(facts.workload.spec.maximumExecutionTimeSeconds);
 }
 
 }  // namespace

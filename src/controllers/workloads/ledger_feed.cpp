@@ -157,6 +157,7 @@ void LedgerFeed::syncOne(const Key& key) {
       .queuedAt = lifecycle::queuedAt(*workload, context_.config),
       .arrival = claim.arrival,
       .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
+      .pastExecutionTimeSeconds = workload->status.accumulatedPastExecutionTimeSeconds.value_or(0),
       .demand = std::move(demand),
       .reservation = std::move(reservation),
       .held = !admissible && !holds && !claim.assumed,

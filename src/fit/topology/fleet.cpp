@@ -130,6 +130,20 @@ void Fleet::addPlaced(TenantId tenant, HostId id, const Demand& demand, int coun
   addUse(tenant, id, demand, {.placed = count});
 }
 
+void Fleet::dropPods(TenantId tenant) {
+  for (const HostId id : std::exchange(tenants_[tenant].hosts, {})) {
+    std::vector<Use>& uses = hosts_[id].uses;
+    for (Use& use : uses) {
+      if (use.tenant == tenant) use.pods = use.lastingPods = 0;
+    }
+    std::erase_if(uses, [&](const Use& use) { return use.tenant == tenant && use.placed == 0; });
+    if (std::ranges::count(uses, tenant, &Use::tenant) > 0) tenants_[tenant].hosts.insert(id);
+    ++gains_;
+    rebalance(id);
+    dropIfUnused(id);
+  }
+}
+
 void Fleet::addUse(TenantId tenant, HostId id, const Demand& demand, const Use& counts) {
   std::vector<Use>& uses = hosts_[id].uses;
   for (const Demand::Item& item : demand.items) {

@@ -74,6 +74,7 @@ class Fleet {
   // A negative count takes back what a positive one added.
   void addPods(TenantId tenant, HostId id, const Demand& demand, int count, bool terminating);
   void addPlaced(TenantId tenant, HostId id, const Demand& demand, int count);
+  void dropPods(TenantId tenant);
 
   // Rises with each change to a view.
   std::uint64_t version(View view) const;

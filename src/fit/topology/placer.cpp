@@ -61,6 +61,15 @@ std::optional<std::vector<api::TopologyAssignment>> Placer::place(View view) {
   return assignments;
 }
 
+std::vector<std::pair<Demand, Seats>> Placer::seat(View view) {
+  std::vector<std::pair<Demand, Seats>> seated;
+  if (!seatAll(view)) return seated;
+  for (std::size_t gang = 0; gang < gangs_.size(); ++gang) {
+    seated.emplace_back(roomOf(gang, view).demand(), seats_[gang]);
+  }
+  return seated;
+}
+
 bool Placer::seatAll(View view) {
   if (!splitGroup_.empty()) return false;
   if (seatInOrder(units_, view)) return true;

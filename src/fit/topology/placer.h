@@ -14,6 +14,8 @@ class Placer {
   bool fits(View view);
   // One for each gang. The view is Now or Soon.
   std::optional<std::vector<api::TopologyAssignment>> place(View view);
+  // The same as a `Site::Trial` takes it. Empty if they do not fit.
+  std::vector<std::pair<Demand, Seats>> seat(View view);
   // Why they do not fit now, such as "pod set main needs 32 GPUs in one rack; the best, r7, has 24
   // free".
   std::string shortage();

@@ -104,6 +104,16 @@ void Site::countPod(const BoundPod& pod, int sign) {
   dropIfUnused(id);
 }
 
+void Site::dropPods(const Key& workload) {
+  const auto found = tenantIds_.find(workload);
+  if (found == tenantIds_.end() || tenants_[found->second].pods == 0) return;
+  const TenantId id = found->second;
+  noting([&] { fleet_.dropPods(id); });
+  tenants_[id].pods = 0;
+  tenants_[id].bound.clear();
+  dropIfUnused(id);
+}
+
 void Site::place(const Key& workload, Berths berths, Tenure tenure) {
   const TenantId id = tenantNamed(workload);
   const Berths& known = tenants_[id].berths;

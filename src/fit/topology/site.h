@@ -40,6 +40,8 @@ class Site {
   void removeNode(const std::string& name);
   // A sign of -1 takes back an equal pod.
   void countPod(const BoundPod& pod, int sign);
+  // Takes back all the pods of a Workload.
+  void dropPods(const Key& workload);
 
   // It is charged whether or not it fits.
   void place(const Key& workload, Berths berths, Tenure tenure);

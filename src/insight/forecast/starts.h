@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "engine/engine.h"
+#include "insight/forecast/run_times.h"
+
+namespace muster::insight::forecast {
+
+struct StartEstimate {
+  // For a Workload that holds quota, when it was admitted. Absent if no start is in sight.
+  std::optional<Time> start;
+  std::optional<Time> end;
+  // The weakest basis among the runs of its rivals that end before it starts. Absent if none need
+  // to, and Unknown if there is no start.
+  std::optional<Basis> basis;
+  // The victims of its first start.
+  std::vector<Key> preempts;
+};
+
+struct StartQuestion {
+  // Asked at most once for each Workload. One of unknown length is taken to run for ever.
+  std::function<RunTime(const Key&)> runTimeOf;
+  // When a Workload that is backing off comes back. If left empty, none does.
+  std::function<std::optional<Time>(const Key&)> heldUntil;
+  // If set, the run ends once this Workload has started, and later starts stay unknown.
+  std::optional<Key> only;
+  // Bounds the work. Starts that lie beyond stay unknown.
+  std::size_t mostSteps = 1'000'000;
+};
+
+using StartEstimates = std::unordered_map<Key, StartEstimate>;
+
+// For every Workload in the engine, if nothing more is submitted.
+StartEstimates estimateStarts(engine::Engine engine, Time now, const StartQuestion& question);
+
+}  // namespace muster::insight::forecast
