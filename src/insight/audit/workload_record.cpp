@@ -191,7 +191,7 @@ void noteIdentity(WorkloadRecord& record, const api::ObjectMeta& meta) {
 }  // namespace
 
 std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
-                                       const gpu::Accelerators& accelerators) {
+                                       const gpu::Accelerators& accelerators, bool always) {
   WorkloadRecord record;
   const bool reserved = lifecycle::isReserved(workload.status);
   // Until the scheduler has counted them, claims may be for anything.
@@ -201,7 +201,7 @@ std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
     uncountedClaims =
         uncountedClaims || (!reserved && !podSet.podTemplate.shape->claimTemplates.empty());
   }
-  if (record.requested.empty() && !uncountedClaims) return std::nullopt;
+  if (record.requested.empty() && !uncountedClaims && !always) return std::nullopt;
   noteIdentity(record, workload.metadata);
   noteStage(record, workload);
   record.queue = workload.spec.queueName;

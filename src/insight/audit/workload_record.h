@@ -67,8 +67,8 @@ struct WorkloadRecord {
   bool startsPodsHere() const { return stage == Stage::Admitted || stage == Stage::Evicted; }
 };
 
-// Nothing for a Workload that asks for no device.
+// Nothing for a Workload that asks for no device, unless `always`.
 std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
-                                       const gpu::Accelerators& accelerators);
+                                       const gpu::Accelerators& accelerators, bool always = false);
 
 }  // namespace muster::insight
