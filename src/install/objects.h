@@ -21,6 +21,8 @@ inline constexpr const char* kManagedByLabel = "app.kubernetes.io/managed-by";
 inline constexpr const char* kInstallManager = "muster-install";
 inline constexpr const char* kKeeperManager = "muster-keeper";
 inline constexpr const char* kConfigFile = "config.yaml";
+// Where a pod sees the Secret muster-cluster-api as it is now.
+inline constexpr const char* kClusterApiFolder = "/etc/muster-cluster-api";
 
 inline constexpr const char* kRbacGroup = "rbac.authorization.k8s.io";
 inline const api::Resource kApiServices{"apiregistration.k8s.io", "v1", "APIService",

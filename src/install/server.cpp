@@ -92,6 +92,10 @@ void mountClusterApiAccess(const api::AutoscalerSettings& settings, Json& pod, J
   const JsonObject mount{
       {"name", "cluster-api"}, {"mountPath", file}, {"subPath", "kubeconfig"}, {"readOnly", true}};
   ensure(container, "volumeMounts").as_array().push_back(mount);
+  // The kubelet never updates a file that is mounted on its own.
+  const JsonObject followed{
+      {"name", "cluster-api"}, {"mountPath", kClusterApiFolder}, {"readOnly", true}};
+  ensure(container, "volumeMounts").as_array().push_back(followed);
   Json volume = JsonObject{{"name", "cluster-api"}};
   ensure(volume, "secret", "secretName") = "muster-cluster-api";
   ensure(pod, "spec", "volumes").as_array().push_back(std::move(volume));

@@ -10,6 +10,7 @@ namespace muster::kube {
 namespace {
 
 constexpr Duration kFileLifetime = std::chrono::minutes(1);
+constexpr Duration kShortestFileLifetime = std::chrono::seconds(1);
 
 // Empty if there is no such file, or none is named.
 std::string contentOrEmpty(const std::string& path) {
@@ -44,6 +45,10 @@ void Credentials::rejected(const Current& credential) {
   readFilesAgain();
 }
 
+void Credentials::unreachable() {
+  if (clock_.monotonic() >= filesReadAt_ + kShortestFileLifetime) readFilesAgain();
+}
+
 void Credentials::use(std::string token, net::ConnectionSettings connection) {
   current_ = std::make_shared<Credential>(Credential{
       std::move(token), std::make_shared<net::ConnectionSettings>(std::move(connection))});
@@ -52,6 +57,7 @@ void Credentials::use(std::string token, net::ConnectionSettings connection) {
 // A file can be missing or half written while it rotates, so the last good content stays.
 void Credentials::readFilesAgain() {
   filesReadAt_ = clock_.monotonic();
+  followKubeconfig();
   const std::string token(net::trimmed(contentOrEmpty(access_.tokenFile)));
   net::ConnectionSettings connection = *current_->connection;
   if (std::string bundle = contentOrEmpty(access_.caFile); net::inspectCertificate(bundle)) {
@@ -63,6 +69,27 @@ void Credentials::readFilesAgain() {
     connection.clientCertificate = std::move(pair);
   }
   use(token.empty() ? current_->token : token, std::move(connection));
+}
+
+// What is meant for another server is never sent to this one.
+void Credentials::followKubeconfig() {
+  if (!access_.followedKubeconfig || access_.context.empty()) return;
+  const auto latest = loadClusterAccess({*access_.followedKubeconfig, access_.context});
+  if (!latest || latest->server != access_.server) return;
+  std::string token = current_->token;
+  net::ConnectionSettings connection = *current_->connection;
+  if (net::inspectCertificate(latest->connection.caBundle)) {
+    connection.caBundle = latest->connection.caBundle;
+    access_.caFile = latest->caFile;
+  }
+  if (!access_.exec && (!latest->token.empty() || !latest->connection.clientCertificate.empty())) {
+    token = latest->token;
+    connection.clientCertificate = latest->connection.clientCertificate;
+    access_.tokenFile = latest->tokenFile;
+    access_.certificateFile = latest->certificateFile;
+    access_.keyFile = latest->keyFile;
+  }
+  use(std::move(token), std::move(connection));
 }
 
 void Credentials::fetch(std::function<void(const Result<Current>&)> done) {

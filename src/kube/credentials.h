@@ -29,9 +29,12 @@ class Credentials {
   void fetch(std::function<void(const Result<Current>&)> done);
   // The server answered 401 to this one.
   void rejected(const Current& credential);
+  // No connection could be made, perhaps since the server has a new authority.
+  void unreachable();
 
  private:
   void readFilesAgain();
+  void followKubeconfig();
   void use(std::string token, net::ConnectionSettings connection);
   net::Command pluginCommand() const;
   Result<Current> takePluginOutput(const Result<net::ProcessOutput>& output);

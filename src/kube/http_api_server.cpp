@@ -94,6 +94,7 @@ class HttpApiServer::Impl {
     call.pending =
         client_.send(std::move(request), [this, id, credential](net::HttpResponse response) {
           if (response.status == 401) credentials_.rejected(credential);
+          if (response.neverSent) credentials_.unreachable();
           finish(id, toReply(std::move(response)));
         });
   }

@@ -41,6 +41,9 @@ struct ClusterAccess {
   std::optional<ExecPlugin> exec;
   // Impersonation.
   net::Headers headers;
+  // If set, the credentials and the authority that `context` has in this file are read again too.
+  // An empty name stands for the default files.
+  std::optional<std::string> followedKubeconfig;
 };
 
 // kubectl's flags. Empty ones take their defaults.
