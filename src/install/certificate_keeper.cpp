@@ -44,7 +44,11 @@ void CertificateKeeper::look() {
   }
   mender_.mend(
       api::kSecrets, secretKey(config_),
-      [this](Json& secret) { return renewKeys(secret, config_, scheduler_.now()); },
+      [this](Json& secret) {
+        keepKeysInUse(secret, {.bundle = bundle_, .serving = served_}, scheduler_.now());
+        // A round ago, so every API server has seen it since.
+        return renewKeys(secret, config_, scheduler_.now(), publishedBundle_);
+      },
       [this](const kube::Reply& reply) { onSecret(reply); });
 }
 
