@@ -179,6 +179,9 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     withBody_ = parser_->get().method() != http::verb::head;
     ServerRequest request = toServerRequest(parser_->release());
     request.peerCertificates = peer_;
+    if (request.path != "/healthz" && request.path != "/readyz") {
+      shared_->lastCall = shared_->loop.monotonic();
+    }
     const Respond respond = [&io = shared_->loop.impl().io, weak = weak_from_this(),
                              turn = turn_](ServerResponse response) {
       asio::dispatch(io, [weak, turn, response = std::move(response)] {

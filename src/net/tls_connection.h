@@ -19,6 +19,8 @@ struct ServerContext {
   EventLoop& loop;
   ServerOptions options;
   RequestHandler handler;
+  // Probes do not count, since they never cease.
+  Instant lastCall = Instant::min();
   // Each answer ends its connection.
   bool windingDown = false;
   bool stopping = false;

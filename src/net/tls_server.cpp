@@ -92,11 +92,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   void windDown(Duration quiet, Instant until, std::function<void()> done) {
     shared_->windingDown = true;
     const Instant now = shared_->loop.monotonic();
-    Instant lastCall = lastClosed_;
-    for (const auto& [id, connection] : connections_) {
-      lastCall = std::max(lastCall, connection->busy() ? now : connection->idleSince());
-    }
-    const Instant end = std::min(until, lastCall + quiet);
+    const Instant end = std::min(until, shared_->lastCall + quiet);
     if (end <= now) return stop(std::move(done), false);
     windDownTimer_ = shared_->loop.after(
         end - now, [this, quiet, until, done = std::move(done)] { windDown(quiet, until, done); });
@@ -149,7 +145,6 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     const std::lock_guard lock(contextMutex_);
     const auto connection = TlsConnection::serve(shared_, std::move(socket), context_, [this, id] {
       connections_.erase(id);
-      lastClosed_ = now();
       reportIfStopped();
     });
     connections_.emplace(id, connection);
@@ -178,7 +173,6 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   std::map<std::uint64_t, std::shared_ptr<TlsConnection>> connections_;
   std::uint64_t lastId_ = 0;
   std::function<void()> stopped_;
-  Instant lastClosed_ = Instant::min();
   Handle timer_;
   Handle windDownTimer_;
 };
