@@ -97,6 +97,8 @@ void Gauges::moveInto(std::vector<prometheus::MetricFamily>& families) {
 void addOwnGauges(const MetricsSnapshot& snapshot, const Metrics::Responses& responses,
                   Gauges& gauges) {
   gauges.set("muster_leader", "1 on the replica that decides.", {}, snapshot.leading);
+  gauges.set("muster_paused", "1 while `muster pause on` halts its decisions.", {},
+             snapshot.paused);
   gauges.set("muster_unsupported_settings", "Configured fields and gates that have no effect.", {},
              snapshot.unsupportedSettings);
   for (const auto& [code, count] : responses) {

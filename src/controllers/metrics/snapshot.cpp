@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controllers/pause.h"
 #include "engine/engine.h"
 
 namespace muster::controllers {
@@ -35,6 +36,7 @@ void snapshotQueues(const ControlPlane& plane, const api::Config& config, Metric
 
 MetricsSnapshot takeSnapshot(const ControlPlane& plane, const api::Config& config) {
   MetricsSnapshot snapshot{.leading = plane.leading(),
+                           .paused = pauseOf(plane.cluster(), config).has_value(),
                            .role = leadingRole(config),
                            .queueResources = config.metrics.enableClusterQueueResources,
                            .cohortMetrics = config.gate("MetricsForCohorts"),

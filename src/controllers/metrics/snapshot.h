@@ -38,6 +38,7 @@ struct MetricsSnapshot {
   };
 
   bool leading = false;
+  bool paused = false;
   std::string role;
   bool queueResources = false;
   bool cohortMetrics = false;
