@@ -22,6 +22,7 @@ class Client;
 
 namespace muster::controllers {
 
+class Accountant;
 class Lineage;
 class Observer;
 struct AuditFigures;
@@ -39,6 +40,9 @@ class ControlPlane {
   void setClusterApiServer(kube::ApiServer& server);
   // Has the leader audit and reclaim. `prometheus` may be null, and must outlive this.
   void enableAudit(prom::Client* prometheus);
+  // Has the leader record GPU-hours and enforce budgets, under the same terms. Call it before
+  // start().
+  void enableUsage(prom::Client* prometheus);
   // The leader runs no autoscaler, though its admission checks still count on one.
   void leaveOutAutoscaler();
   // Fills the caches and keeps them warm. A standby does no more than this.
@@ -72,6 +76,8 @@ class ControlPlane {
   const Cluster& cluster() const;
   Cluster& cluster();
   const kube::Writer& writer() const;
+  // Null unless usage is enabled and `usage.interval` is set.
+  const Accountant* accountant() const;
   // Null unless it leads and audits.
   std::shared_ptr<const AuditFigures> auditFigures() const;
   // Null unless it leads and the autoscaler is on.
