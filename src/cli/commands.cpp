@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/doctor/doctor.h"
 #include "cli/output.h"
+#include "cli/pause/pause.h"
 #include "cli/sandbox_commands.h"
 #include "cli/typing/typing.h"
 
@@ -47,6 +48,7 @@ Command declareCommands(std::string program) {
   declareUninstall(root);
   declareRun(root);
   declareDoctor(root);
+  declarePause(root);
   declareAdopt(root);
 
   declareSandbox(root);

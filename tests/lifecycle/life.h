@@ -19,13 +19,14 @@ struct Life {
   bool vacated = false;
   std::vector<api::AdmissionCheckState> answers;
   std::vector<lifecycle::Fallback> fallbacks;
+  bool paused = false;
   Time now{std::chrono::seconds(1000)};
   lifecycle::Step last;
 
   // Stores one step's write, as the controller and the server would.
   Action step(lifecycle::Verdicts verdicts = {}) {
     last = lifecycle::advance({workload, config, now, job, vacated, &localQueue, &clusterQueue,
-                               std::move(verdicts), answers, fallbacks});
+                               std::move(verdicts), answers, fallbacks, paused});
     if (last.action == Action::Decide || last.action == Action::Explain)
       workload.status = last.status;
     if (last.action == Action::Deactivate) workload.spec.active = false;

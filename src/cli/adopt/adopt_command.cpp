@@ -9,6 +9,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/onlooker.h"
 #include "cli/output.h"
+#include "cli/pause/pause.h"
 #include "install/adopted_config.h"
 #include "net/log.h"
 
@@ -90,6 +91,7 @@ Result<std::vector<Candidate>> makePlan(install::Installer& installer,
 }
 
 Result<> planAndAdopt(kube::Session& session, AdoptArguments arguments) {
+  if (auto free = arguments.yes ? checkNotPaused(session) : Result<>(); !free) return free;
   if (arguments.ns.empty()) arguments.ns = session.access().ns;
   if (arguments.allNamespaces) arguments.ns.clear();
   install::Installer installer(session, printProgress);

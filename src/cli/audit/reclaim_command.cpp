@@ -7,6 +7,7 @@
 #include "cli/audit/rendering.h"
 #include "cli/audit/setup.h"
 #include "cli/output.h"
+#include "cli/pause/pause.h"
 #include "survey/reclaimer.h"
 
 namespace muster::cli {
@@ -101,6 +102,9 @@ Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup,
 Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
   if (arguments.reclaim.idle && !setup.prometheus)
     return badInput({"--idle needs --prometheus-url or --prometheus-service"});
+  if (const auto free = arguments.yes ? checkNotPaused(*setup.session) : Result<>(); !free) {
+    return failed(free.error());
+  }
   ClusterSurveyor surveyor(*setup.session, setup.accelerators);
   const auto survey = surveyForPlan(surveyor, setup, arguments.reclaim.idle);
   if (!survey) return failed(survey.error());

@@ -4,6 +4,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/inputs.h"
+#include "cli/pause/pause.h"
 #include "install/adopted_config.h"
 #include "install/objects.h"
 
@@ -99,6 +100,14 @@ void checkWebhooks(Visit& visit) {
   visit.skip("Webhooks", kube::describe(reply));
 }
 
+void checkPause(Visit& visit) {
+  const auto pause = fetchPause(visit.session, visit.config->ns);
+  if (!pause) return visit.skip("Pause", pause.error().message);
+  if (!*pause) return;
+  visit.warn("Pause", "nothing is admitted, evicted or scaled: " + api::describe(**pause),
+             "run `muster pause off` once the incident is over");
+}
+
 }  // namespace
 
 void checkInstallation(Visit& visit, const std::optional<install::Options>& proposed) {
@@ -116,6 +125,7 @@ void checkInstallation(Visit& visit, const std::optional<install::Options>& prop
     if (!visit.config || visit.config->settings.metricsApi.standalone) return;
     if (!kueue || checkForKueue(visit, *kueue, *configMap)) checkKinds(visit);
     checkWebhooks(visit);
+    checkPause(visit);
     if (!proposed) return checkSupport(visit, *visit.config);
   }
   const auto options = install::withAdoptedConfig(installer, proposed.value_or(install::Options()));
