@@ -128,7 +128,8 @@ Outcome runCommand(const ClusterArguments& arguments) {
   log::setLevel(logLevelNamed(arguments.logLevel));
   if (arguments.shadow) return shadowCommand(arguments);
   allowManyConnections();
-  const auto access = kube::loadClusterAccess(arguments.access);
+  auto access = kube::loadClusterAccess(arguments.access);
+  if (access) access->followedKubeconfig = arguments.access.kubeconfig;
   const bool inPod = access && access->context.empty();
   const auto file = readConfig(arguments.configFile, inPod ? access->ns : "");
   if (!file) return badInput(file.error());

@@ -1,22 +1,42 @@
 #include "cli/replica.h"
 
+#include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <optional>
 
 #include "cli/serving_thread.h"
+#include "controllers/cluster.h"
 #include "controllers/control_plane.h"
 #include "endpoints/liveness.h"
 #include "endpoints/metrics.h"
+#include "endpoints/readiness.h"
 #include "endpoints/visibility.h"
 #include "endpoints/webhooks.h"
 #include "insight/audit/activity_query.h"
 #include "install/certificate_keeper.h"
+#include "install/objects.h"
 #include "install/webhook_keeper.h"
 #include "net/log.h"
 #include "prometheus/client.h"
 
 namespace muster::cli {
 namespace {
+
+// A kind that cannot be listed may be waiting for this replica to convert it.
+bool hasTriedEveryList(const controllers::Cluster& cluster) {
+  bool all = true;
+  controllers::Cluster::forEachCache(cluster, [&](const auto& cache) {
+    all = all && (cache.synced() || !cache.lastFailure().empty());
+  });
+  return all;
+}
+
+std::string expiryExposition(Time expiry) {
+  return fmt::format("# HELP {0} When the serving certificate ends.\n# TYPE {0} gauge\n{0} {1}\n",
+                     "muster_certificate_expiry_timestamp_seconds",
+                     std::chrono::floor<std::chrono::seconds>(expiry).time_since_epoch().count());
+}
 
 // Owns the state. It starts in this order: certificate, TLS, caches, Lease. A list may need the
 // conversion webhook, so TLS must come first.
@@ -36,9 +56,11 @@ class Replica {
         serving_(access, loop_) {
     metricsThread_.addRoutes(router_, serving_.reports(), plane_);
     endpoints::addMetrics(router_, serving_.reports(), metrics_, [this] {
-      return metricsThread_.exposition() + webhookTimes_.exposition();
+      return metricsThread_.exposition() + webhookTimes_.exposition() +
+             expiryExposition(certificateExpiry_);
     });
     liveness_.addTo(router_);
+    readiness_.addTo(router_);
     if (!queues()) return;
     endpoints::addWebhooks(router_, webhookTimes_, config, plane_.defaultQueueNamespaces(),
                            plane_.lineage());
@@ -69,6 +91,10 @@ class Replica {
     if (!settings.scalesMachines() || where.kubeconfig.empty()) return {};
     auto access = kube::loadClusterAccess({where.kubeconfig, where.context});
     if (!access) return Error{"autoscaler.clusterApi.kubeconfig: " + access.error().message};
+    const std::string mounted = std::string(install::kClusterApiFolder) + "/kubeconfig";
+    std::error_code ignored;
+    access->followedKubeconfig =
+        std::filesystem::exists(mounted, ignored) ? mounted : where.kubeconfig;
     plane_.setClusterApiServer(clusterApi_.emplace(loop_, *std::move(access)));
     return {};
   }
@@ -85,6 +111,9 @@ class Replica {
   }
 
   void serve(const net::Certificate& certificate) {
+    if (const auto info = net::inspectCertificate(certificate.certificatePem)) {
+      certificateExpiry_ = info->notAfter;
+    }
     if (serving_.started()) return serving_.setCertificate(certificate);
     auto started =
         serving_.start({.host = listen_.host, .port = listen_.port, .certificate = certificate},
@@ -97,6 +126,7 @@ class Replica {
       webhooks_.start();
       plane_.start();
     }
+    readiness_.await([this] { return !queues() || hasTriedEveryList(plane_.cluster()); });
     if (!config_.leaderElection.leaderElect) return lead();
     serving_.compete(config_.leaderElection, electionCallbacks());
   }
@@ -123,6 +153,7 @@ class Replica {
   void shutDown() {
     if (std::exchange(stopping_, true)) return finish(Error{"stopped at once by a second signal"});
     if (!serving_.started()) return finish({});
+    readiness_.retire();
     log::info("stopping once the writes in flight have ended");
     plane_.drain([this] { serving_.retire([this] { loop_.stop(); }); });
   }
@@ -146,6 +177,8 @@ class Replica {
   endpoints::WebhookTimes webhookTimes_;
   endpoints::Router router_;
   endpoints::Liveness liveness_{loop_};
+  endpoints::Readiness readiness_{loop_};
+  std::atomic<Time> certificateExpiry_;
   bool stopping_ = false;
   Result<> result_;
   // Last, so that its thread has ended before anything that it uses is destroyed.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "base/yaml.h"
 #include "net/file.h"
 
@@ -74,7 +76,12 @@ void Credentials::readFilesAgain() {
 // What is meant for another server is never sent to this one.
 void Credentials::followKubeconfig() {
   if (!access_.followedKubeconfig || access_.context.empty()) return;
-  const auto latest = loadClusterAccess({*access_.followedKubeconfig, access_.context});
+  const std::string& file = *access_.followedKubeconfig;
+  // A pipe can be read only once, and opening it again could block.
+  if (std::error_code ignored; !file.empty() && !std::filesystem::is_regular_file(file, ignored)) {
+    return;
+  }
+  const auto latest = loadClusterAccess({file, access_.context});
   if (!latest || latest->server != access_.server) return;
   std::string token = current_->token;
   net::ConnectionSettings connection = *current_->connection;

@@ -117,6 +117,35 @@ TEST_F(Keepers, ADeletedSecretComesBackOnlyWhileMusterIsInstalled) {
   EXPECT_TRUE(objects.empty());
 }
 
+TEST_F(Keepers, WhateverIsLostOfTheSecretEveryReplicaIsTrustedAtEveryMoment) {
+  std::vector<net::Certificate> serving(2);
+  for (net::Certificate& own : serving) {
+    keepers.emplace_back(clock, server, api::defaultConfig(), [&own](const auto& it) { own = it; })
+        .start([](const Error& error) { FAIL() << error.message; });
+    runFor(std::chrono::seconds(5));
+  }
+  const auto isTrusted = [&](const net::Certificate& certificate) {
+    const auto bundle = decodeBase64(asText(at(webhooks().front(), "clientConfig", "caBundle")));
+    return static_cast<bool>(net::verifyChain(certificate.certificatePem, *bundle,
+                                              net::CertificateUse::Server, clock.now()));
+  };
+  using Parts = std::vector<const char*>;
+  for (const Parts& lost : {Parts{}, Parts{"ca.key"}, Parts{"ca.key", "ca.crt", "tls.key"}}) {
+    const net::Certificate former = serving[0];
+    if (lost.empty()) objects.erase(kSecret);
+    for (const char* part : lost) ensure(objects[kSecret], "data").as_object().erase(part);
+    for (int second = 0; second < 40; ++second) {
+      runFor(std::chrono::seconds(1));
+      ASSERT_TRUE(isTrusted(serving[0]) && isTrusted(serving[1])) << lost.size() << " " << second;
+    }
+    EXPECT_NE(serving[0], former);
+    EXPECT_EQ(serving[0], serving[1]);
+    runFor(minutes(11));
+    EXPECT_FALSE(isTrusted(former)) << "its key may have leaked";
+    EXPECT_TRUE(isTrusted(serving[0]));
+  }
+}
+
 TEST_F(Keepers, ACertificateFromAFolderIsReloadedOnceBothFilesMatch) {
   const test::ScratchFolder folder;
   api::Config config = api::defaultConfig();

@@ -29,7 +29,7 @@ TEST(Keys, TheServingCertificateIsRenewedNinetyDaysEarlyAndNoSooner) {
   EXPECT_EQ(second.bundle, readKeys(first).bundle);
 }
 
-TEST(Keys, ANewAuthorityIsPublishedBeforeItSignsAndTheOldOneUntilItEnds) {
+TEST(Keys, ANewAuthorityIsPublishedBeforeItSignsAndTheOldOneWhileItIsInUse) {
   const Json before = renewedAt(renewedAt({}, {}), days(3500));
   const Json announced = renewedAt(before, days(3561));
   EXPECT_EQ(net::splitCertificates(readKeys(announced).bundle).size(), 2);
@@ -37,7 +37,7 @@ TEST(Keys, ANewAuthorityIsPublishedBeforeItSignsAndTheOldOneUntilItEnds) {
   const Json switched = renewedAt(announced, days(3562));
   EXPECT_NE(readKeys(switched).serving, readKeys(before).serving);
   EXPECT_EQ(readKeys(switched).bundle, readKeys(announced).bundle);
-  EXPECT_EQ(net::splitCertificates(readKeys(renewedAt(switched, days(3651))).bundle).size(), 1);
+  EXPECT_EQ(net::splitCertificates(readKeys(renewedAt(switched, days(3563))).bundle).size(), 1);
 }
 
 TEST(Keys, AnyBrokenPartIsMendedInOneStep) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "base/encoding.h"
 #include "kube/credentials.h"
 #include "kube/http_request.h"
 #include "kube/session.h"
@@ -129,6 +130,40 @@ TEST(Credentials, ARotatedFileIsReadWithinAMinuteOrAfterA401AndABadOneIsIgnored)
   clock.advance(1min);
   EXPECT_EQ(credentials.current()->token, "three");
   EXPECT_EQ(credentials.current()->connection->caBundle, authority);
+}
+
+TEST(Credentials, AFollowedKubeconfigGivesItsNewAuthorityAndTokenButNotAnotherServers) {
+  const test::ScratchFolder folder;
+  net::EventLoop loop;
+  test::ManualScheduler clock;
+  const auto store = [&](const char* server, const std::string& token) {
+    const std::string authority = net::makeAuthority(token, clock.now())->certificatePem;
+    folder.write("config",
+                 "current-context: c\ncontexts: [{name: c, context: {cluster: c, user: c}}]"
+                 "\nusers: [{name: c, user: {token: " +
+                     token +
+                     "}}]"
+                     "\nclusters: [{name: c, cluster: {server: '" +
+                     server + "', certificate-authority-data: " + encodeBase64(authority) + "}}]");
+    return authority;
+  };
+  store("https://a.test", "one");
+  ClusterAccess access = *loadClusterAccess({folder.path() + "/config"});
+  access.followedKubeconfig = folder.path() + "/config";
+  Credentials credentials(loop, clock, access);
+  const std::string second = store("https://a.test", "two");
+  clock.advance(2s);
+  EXPECT_EQ(credentials.current()->token, "one");
+  credentials.unreachable();
+  EXPECT_EQ(credentials.current()->token, "two");
+  EXPECT_EQ(credentials.current()->connection->caBundle, second);
+
+  store("https://b.test", "three");
+  clock.advance(1min);
+  EXPECT_EQ(credentials.current()->token, "two");
+  folder.write("config", "users: [");
+  clock.advance(1min);
+  EXPECT_EQ(credentials.current()->connection->caBundle, second);
 }
 
 struct ExecPluginTest : testing::Test {

@@ -174,6 +174,30 @@ TEST(Http, StoppingWaitsForAnAnswerFromAnotherThread) {
   hasStopped.wait();
 }
 
+TEST(Http, WindingDownAnswersAndThenClosesAConnectionThatWasIdle) {
+  LocalServer server(echo);
+  Caller caller;
+  EXPECT_EQ(findHeader(caller.call(server).headers, "connection"), "keep-alive");
+  std::promise<void> stopped;
+  const auto windDown = [&](Duration quiet) {
+    std::promise<void> begun;
+    server.loop().post([&] {
+      server.server().windDown(quiet, 1h, [&] { stopped.set_value(); });
+      begun.set_value();
+    });
+    begun.get_future().wait();
+  };
+  windDown(1h);
+  for (int call = 0; call < 2; ++call) {
+    const HttpResponse response = caller.call(server, {.method = "POST"});
+    EXPECT_EQ(response.status, 200);
+    EXPECT_EQ(findHeader(response.headers, "connection"), "close");
+  }
+  windDown(10ms);
+  stopped.get_future().wait();
+  EXPECT_TRUE(caller.call(server).neverSent);
+}
+
 TEST(Http, APortInUseIsAnErrorThatNamesIt) {
   LocalServer first(echo);
   EventLoop loop;
