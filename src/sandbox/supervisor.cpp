@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "base/json.h"
 #include "net/file.h"
@@ -55,6 +56,7 @@ class Supervisor {
     if (run.process.pid != 0 && run.ending.empty()) return;
     if (access(folder_.wanted(component.name).c_str(), F_OK) != 0) return;
     if (Clock::now() < notBefore_[component.name]) return;
+    removeSocketsOf(component);
     const auto process = spawn({.command = component.command,
                                 .directory = folder_.state(""),
                                 .log = folder_.log(component.name)});
@@ -65,6 +67,17 @@ class Supervisor {
     log::info("started {} as process {}", component.name, process->pid);
     run = {.process = *process};
     publish();
+  }
+
+  // etcd does not start over those that a killed etcd has left.
+  void removeSocketsOf(const Component& component) const {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.state(""), ignored)) {
+      if (entry.path().filename().string().starts_with(component.name + "-") &&
+          entry.is_socket(ignored)) {
+        unlink(entry.path().c_str());
+      }
+    }
   }
 
   void postpone(const std::string& name) {
