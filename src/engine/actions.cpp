@@ -11,6 +11,15 @@ void Actions::carryOut(WorkloadId id, Plan plan) {
   // The bucket goes with its last member.
   const Bucket& bucket = state_.buckets[state_.workloads[id].bucket];
   const std::shared_ptr<const Need> need = bucket.need;
+  std::optional<Overtaking> offBookedNodes;
+  if (need->placed && hasBookings(state_, bucket.key.queue)) {
+    offBookedNodes.emplace(state_, bucket.key.queue, id, plan.assignment.usage, true, nullptr);
+    // Its pod sets were rated one by one, and each may have been behind fewer bookings than all.
+    if (plan.outlook == Outlook::Fit &&
+        !Placer(state_.site, gangsOf(*need, plan.assignment).now).fits(NodeView::Now)) {
+      offBookedNodes.reset();
+    }
+  }
   if (plan.outlook == Outlook::Fit) return admit(id, bucket.key.queue, *need, plan.assignment);
   preempt(id, need, std::move(plan));
 }

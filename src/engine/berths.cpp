@@ -150,6 +150,10 @@ void wakeForNodes(State& state, bool claimsToo, Time now) {
     }
   }
   if (!changes.gain && !claimsToo) return;
+  for (const Arena& arena : state.arenas) {
+    const auto hasNodes = [](const Booked& booked) { return !booked.seats.empty(); };
+    if (std::ranges::any_of(arena.booked, hasNodes)) state.woken.insert(arena.roots.front());
+  }
   for (const auto& [id, claim] : state.claims) {
     if (claim.need->placed) state.woken.insert(claim.queue);
   }

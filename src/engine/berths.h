@@ -44,7 +44,7 @@ class WithoutClaimedNodes {
 };
 
 // Wakes the queues to which the changes to nodes, pods and placements may matter. A loss of room
-// matters only to claims, and only if it came from outside.
+// matters only to claims and bookings, and only if it came from outside.
 void wakeForNodes(State& state, bool claimsToo, Time now);
 // Has the first Workloads of those queues explained again, if `state.reasonsDue` has come.
 void refreshNodeReasons(State& state, Time now);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/activity.h"
+#include "engine/backfill.h"
 #include "engine/berths.h"
 #include "engine/explain.h"
 #include "engine/history.h"
@@ -79,12 +80,20 @@ std::vector<WorkloadId> fileNewcomers(State& state, Decisions& decisions) {
   return joined;
 }
 
+bool mayTakeBooking(const State& state, NodeId queue, const Place& place) {
+  const std::vector<Booked>& all = state.arenas[state.queues[queue].arena].booked;
+  const auto booked = std::ranges::find(all, queue, &Booked::queue);
+  return booked == all.end() || state.ordersByUsage(queue) || place < booked->precedence.place;
+}
+
 // In a tree where nothing else has changed, only a newcomer can have anything to do.
 bool disturbs(State& state, WorkloadId id, Time now) {
   const Workload& workload = state.workloads[id];
   const Bucket& bucket = state.buckets[workload.bucket];
   const Queue& queue = state.queues[bucket.key.queue];
   if (state.victimsLeaving.contains(workload.identity->uid)) return true;
+  if (queue.arena != kNone && state.arenas[queue.arena].stale) return true;
+  if (queue.backfills() && mayTakeBooking(state, bucket.key.queue, workload.place)) return true;
   if (queue.strict) return queue.lines.at(bucket.key.line).front().place.workload == id;
   return bucket.members.begin()->workload == id &&
          planFor(state, bucket.key.queue, id, *bucket.need, now).acts();
@@ -108,6 +117,31 @@ std::vector<NodeId> treesToVisit(State& state, const std::vector<WorkloadId>& ne
     return std::tie(state.queues[root].lastAdmission, node.name, node.isQueue);
   });
   return order;
+}
+
+// A move in one tree can give up nodes that were kept from another.
+void playArena(State& state, Arena& arena, Actions& actions, Time now) {
+  if (std::exchange(arena.pass, state.pass) == state.pass) return;
+  arena.stale = true;
+  for (bool again = true; std::exchange(again, false);) {
+    for (const NodeId root : arena.roots) again |= playRounds(state, root, actions, now);
+    again &= arena.roots.size() > 1;
+  }
+}
+
+void explainWaits(State& state, Decisions& decisions, Time now) {
+  if (!state.blocked()) state.unexplained.merge(std::exchange(state.toldBlocked, {}));
+  if (state.quiet) {
+    state.reasonsStale = false;
+    return state.unexplained.clear();
+  }
+  refreshNodeReasons(state, now);
+  for (Arena& arena : state.arenas) {
+    if (arena.pass == state.pass) announceBookings(state, arena);
+  }
+  for (const WorkloadId id : std::exchange(state.unexplained, {})) {
+    if (isInLine(state, id)) explain(state, id, decisions);
+  }
 }
 
 std::optional<Time> nextAlarm(const State& state) {
@@ -142,6 +176,7 @@ bool Engine::hasWork() const {
 Decisions Engine::schedule(Time now) {
   State& state = *state_;
   ++state.pass;
+  state.now = now;
   catchUp(state);
   sampleHistory(state, now);
   if (state.site.changes().any) wakeForNodes(state, true, now);
@@ -151,16 +186,15 @@ Decisions Engine::schedule(Time now) {
   Decisions decisions;
   Actions actions(state, now);
   for (const NodeId root : treesToVisit(state, fileNewcomers(state, decisions), now)) {
-    playRounds(state, root, actions, now);
+    if (const ArenaId arena = state.queues[root].arena; arena != kNone) {
+      playArena(state, state.arenas[arena], actions, now);
+    } else {
+      playRounds(state, root, actions, now);
+    }
   }
   actions.finish(decisions);
   if (state.site.changes().any) wakeForNodes(state, false, now);
-  refreshNodeReasons(state, now);
-
-  if (!state.blocked()) state.unexplained.merge(std::exchange(state.toldBlocked, {}));
-  for (const WorkloadId id : std::exchange(state.unexplained, {})) {
-    if (isInLine(state, id)) explain(state, id, decisions);
-  }
+  explainWaits(state, decisions, now);
   decisions.lookAgain = nextAlarm(state);
   return decisions;
 }

@@ -1,8 +1,11 @@
 // Brings the engine's records into line with what the controller says of each Workload.
 
+#include "engine/entries.h"
+
 #include <algorithm>
 #include <boost/container_hash/hash.hpp>
 
+#include "engine/arena.h"
 #include "engine/berths.h"
 #include "engine/engine.h"
 #include "engine/history.h"
@@ -119,6 +122,7 @@ bool sameSpec(const State& state, const Workload& workload, const WorkloadEntry&
          workload.place.arrival == entry.arrival && workload.held == entry.held &&
          workload.priorityClass == entry.priorityClass &&
          workload.maximumExecutionTimeSeconds == entry.maximumExecutionTimeSeconds &&
+         workload.pastExecutionTimeSeconds == entry.pastExecutionTimeSeconds &&
          state.locals[workload.local].key.name == entry.localQueue &&
          sameDemand(*state.shapes[workload.shape].demand, entry.demand);
 }
@@ -127,20 +131,6 @@ bool sameSpec(const State& state, const Workload& workload, const WorkloadEntry&
 bool sameToOthers(const Holding& old, const Holding& next) {
   return old.queue == next.queue && old.usage == next.usage && old.leaving == next.leaving &&
          old.preemptor == next.preemptor && (!old.admittedAt || old.admittedAt == next.admittedAt);
-}
-
-void updateHolding(State& state, WorkloadId id, Holding next) {
-  const Holding& held = state.holdings[state.workloads[id].holding];
-  if (!held.penalty && held.reservedAt == next.reservedAt && sameToOthers(held, next) &&
-      sameBerths(held.berths, next.berths)) {
-    return restate(state, id, std::move(next));
-  }
-  const Holding old = release(state, id);
-  if (!sameToOthers(old, next)) state.woken.insert({old.queue, next.queue});
-  if (old.berths && !next.berths) state.site.vacate(state.workloads[id].identity->key);
-  next.penalty = old.penalty && !next.admittedAt;
-  if (old.penalty && next.admittedAt) settlePenalty(state, state.workloads[id].local, old.usage);
-  hold(state, id, std::move(next));
 }
 
 bool unchanged(const Holding& old, const Holding& next) {
@@ -166,6 +156,7 @@ void assignSpec(State& state, WorkloadId id, const WorkloadEntry& entry) {
   workload.place = {entry.priority, id, entry.queuedAt, entry.arrival, &workload.identity->uid};
   workload.priorityClass = entry.priorityClass;
   workload.maximumExecutionTimeSeconds = entry.maximumExecutionTimeSeconds;
+  workload.pastExecutionTimeSeconds = entry.pastExecutionTimeSeconds;
   workload.held = entry.held;
   workload.local = localNamed(state, {entry.key.ns, entry.localQueue});
   dropShape(state, std::exchange(workload.shape, useShape(state, entry.demand)));
@@ -211,6 +202,30 @@ void updateWorkload(State& state, WorkloadId id, const WorkloadEntry& entry,
 }
 
 }  // namespace
+
+void updateHolding(State& state, WorkloadId id, Holding next) {
+  const Holding& held = state.holdings[state.workloads[id].holding];
+  if (const Queue& queue = state.queues[next.queue];
+      queue.arena != kNone && endOfHolding(queue, state.workloads[id], next) != held.endsBy) {
+    outdateBookings(state, next.queue);
+    state.woken.insert(next.queue);
+  }
+  if (!held.penalty && held.reservedAt == next.reservedAt && sameToOthers(held, next) &&
+      sameBerths(held.berths, next.berths)) {
+    return restate(state, id, std::move(next));
+  }
+  const Holding old = release(state, id);
+  if (!sameToOthers(old, next)) state.woken.insert({old.queue, next.queue});
+  if (old.berths && !next.berths) state.site.vacate(state.workloads[id].identity->key);
+  next.penalty = old.penalty && !next.admittedAt;
+  if (old.penalty && next.admittedAt) settlePenalty(state, state.workloads[id].local, old.usage);
+  hold(state, id, std::move(next));
+}
+
+void sendBack(State& state, WorkloadId id) {
+  detach(state, id, false);
+  attach(state, id, std::nullopt);
+}
 
 void Engine::setWorkload(const WorkloadEntry& entry) {
   State& state = *state_;

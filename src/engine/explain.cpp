@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/backfill.h"
 #include "engine/berths.h"
 #include "engine/nominee.h"
 
@@ -103,6 +104,8 @@ const std::shared_ptr<const WaitingReason>& bucketShortage(State& state, Bucket&
   if (message.empty()) return bucket.shortage = nullptr;
   if (state.queues[bucket.key.queue].strict)
     message += "; the queue is StrictFIFO, so it admits in order";
+  if (state.queues[bucket.key.queue].backfills())
+    message += "; the queue has backfill, so free room may be reserved";
   if (!bucket.shortage || bucket.shortage->message != message) {
     bucket.shortage = reasonOf("Pending", std::move(message));
   }
@@ -125,9 +128,35 @@ std::shared_ptr<const WaitingReason> claimShortage(const State& state, const Cla
                      "; the quota is kept for it while preempted or stopping Workloads release it");
 }
 
+std::string describeHold(const State& state, const Booked& booked, const Bucket& bucket) {
+  const Queue& queue = state.queues[bucket.key.queue];
+  std::string why = "it has no maximum execution time, so it could delay that one";
+  if (bucket.key.limit != kEndless) {
+    why = fmt::format("it may run for {}, so it could delay that one",
+                      formatDuration(std::chrono::seconds(bucket.key.limit)));
+  } else if (!queue.spec().admissionChecksStrategy.admissionChecks.empty()) {
+    why = "its admission checks may take any time, so it could delay that one";
+  }
+  return fmt::format(
+      "the room that it needs is reserved for an earlier Workload of ClusterQueue {}; {}",
+      state.ledger.node(booked.queue).name, why);
+}
+
+std::string describeOwnBooking(const Booked& booked, Time now) {
+  if (booked.start == kNever) {
+    return "it is first in line, but its start has no time, because it waits for a Workload that "
+           "has no maximum execution time";
+  }
+  if (booked.start <= now) return "it is first in line, and starts once stopping pods are gone";
+  return "it is first in line, with a start reserved for " + formatTime(booked.start);
+}
+
 // For a Workload that there is room for.
-std::pair<Cause, std::shared_ptr<const WaitingReason>> obstacleTo(const State& state,
-                                                                  WorkloadId id) {
+std::pair<Cause, std::shared_ptr<const WaitingReason>> obstacleTo(State& state, WorkloadId id) {
+  if (const Booked* booked = bookingInTheWay(state, id)) {
+    const Bucket& bucket = state.buckets[state.workloads[id].bucket];
+    return {Cause::Booked, reasonOf("Pending", describeHold(state, *booked, bucket))};
+  }
   if (state.blocked()) {
     static const auto kBlocked =
         reasonOf("Waiting",
@@ -170,6 +199,11 @@ void explain(State& state, WorkloadId id, Decisions& decisions) {
   workload.cause = Cause::Lasting;
   if (!why) std::tie(workload.cause, why) = obstacleTo(state, id);
   if (workload.cause == Cause::Blocked) state.toldBlocked.insert(id);
+  if (workload.cause == Cause::Booked) state.toldOfBookings.insert(id);
+  if (const Booked* own = why->reason == "Pending" ? bookingOf(state, id) : nullptr) {
+    why = reasonOf("Pending", why->message + "; " + describeOwnBooking(*own, state.now));
+    state.toldOfBookings.insert(id);
+  }
   if (workload.bucket != kNone && !workload.evicted.empty() && why->reason == "Pending") {
     why =
         reasonOf("Pending", why->message + "; it has preempted before, and takes no victim twice");

@@ -85,6 +85,8 @@ class Line {
     Place place;
     // Its bucket's, which every copy of the engine shares.
     const Need* need = nullptr;
+    // Its bucket's too.
+    std::int32_t limit = 0;
   };
 
   void insert(const Slot& slot, const Lanes& least);

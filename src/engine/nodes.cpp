@@ -64,6 +64,8 @@ void Engine::setNode(std::shared_ptr<const api::Node> node) {
 
 void Engine::removeNode(const std::string& name) {
   state_->site.removeNode(name);
+  // A booking may name the node's host.
+  for (Arena& arena : state_->arenas) arena.stale = true;
 }
 
 void Engine::countPod(const fit::topology::BoundPod& pod, int sign) {

@@ -30,6 +30,30 @@ Nomination nominateHead(State& state, NodeId id, Time now) {
   return {Nominee{id, head, std::move(plan)}};
 }
 
+// Those of a line that could not act. The search for a gang's victims is costly, and so is a line
+// in which each has another limit, and those behind them have no more rights.
+class Roomless {
+ public:
+  bool rulesOut(const Line::Slot& slot) const {
+    return std::ranges::any_of(slots_, [&](const Line::Slot* ahead) {
+      return slot.limit >= ahead->limit && (slot.need->demand == ahead->need->demand ||
+                                            isNoSmallerGang(*slot.need, *ahead->need));
+    });
+  }
+
+  void add(const Line::Slot& slot) {
+    for (const Line::Slot*& ahead : slots_) {
+      if (ahead->need->demand != slot.need->demand) continue;
+      ahead = &slot;
+      return;
+    }
+    if (slots_.size() < kMostRoomlessKept) slots_.push_back(&slot);
+  }
+
+ private:
+  boost::container::small_vector<const Line::Slot*, kMostRoomlessKept> slots_;
+};
+
 Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, Time now) {
   const Queue& queue = state.queues[id];
   Nomination result{.untilRelease = !preempts(queue)};
@@ -38,21 +62,19 @@ Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, 
   for (const auto& [local, line] : queue.lines) {
     const double score = scoreOf(state, local);
     if (result.nominee && score > bestScore) continue;
-    // The search for a gang's victims is costly, and those behind it have no more rights.
-    boost::container::small_vector<const Need*, kMostRoomlessKept> roomless;
+    Roomless roomless;
     line.search(reach, [&](const Line::Slot& slot) {
       const Place& place = slot.place;
       if (result.nominee && score == bestScore && result.nominee->place < place) return true;
       const Need& need = *slot.need;
-      const auto rulesOut = [&](const Need* ahead) { return isNoSmallerGang(need, *ahead); };
-      if (std::ranges::any_of(roomless, rulesOut)) return false;
+      if (roomless.rulesOut(slot)) return false;
       Plan plan = planFor(state, id, place.workload, need, now);
       // With less room, an early pod set may take another flavor and leave this one to a later.
       if (need.parts.size() > 1) result.untilRelease = false;
       if (!plan.acts()) {
-        if (need.placed && state.workloads[place.workload].evicted.empty() &&
-            roomless.size() < kMostRoomlessKept) {
-          roomless.push_back(&need);
+        if ((need.placed || queue.arena != kNone) &&
+            state.workloads[place.workload].evicted.empty()) {
+          roomless.add(slot);
         }
         return false;
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/activity.h"
+#include "engine/arena.h"
 #include "engine/engine.h"
 #include "engine/history.h"
 #include "engine/planner.h"
@@ -105,7 +106,8 @@ LayoutId layoutOf(State& state, const Queue& queue) {
 }
 
 void copyForTurns(State& state, Queue& queue) {
-  queue.strict = queue.spec().queueingStrategy == api::QueueingStrategy::StrictFIFO;
+  queue.strict =
+      queue.spec().queueingStrategy == api::QueueingStrategy::StrictFIFO && !queue.backfills();
   queue.preemption = queue.spec().preemption;
   queue.most = {};
   queue.laneCells.clear();
@@ -241,6 +243,7 @@ void catchUp(State& state) {
   for (const NodeId id : state.placingQueues) {
     state.placingTrees[state.ledger.node(id).root].push_back(id);
   }
+  for (const NodeId id : drawArenas(state)) refileQueue(state, id);
 }
 
 void Engine::setFlavor(const api::ResourceFlavor& flavor) {

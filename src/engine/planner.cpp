@@ -18,7 +18,9 @@ class Planner {
         id_(id),
         need_(need),
         now_(now),
-        licence_(licence) {}
+        licence_(licence),
+        heedsBookings_(licence.foresight != nullptr ||
+                       (!licence.earmarked && hasBookings(state, queue))) {}
 
   // The most pods that fit or find victims. If none do, the plan for all of them.
   Plan planLargest() {
@@ -130,6 +132,20 @@ class Planner {
   bool fitsNodes(NodeView view) const { return nodes_ == nullptr || nodes_->fits(view); }
 
   Rating rate(const Usage& usage) {
+    if (!heedsBookings_) return rateNow(usage);
+    Overtaking overtaking(state_, queue_, id_, usage, nodes_ != nullptr, licence_.foresight);
+    Rating rating = licence_.foresight != nullptr ? rateLater(usage) : rateNow(usage);
+    if (rating.acts() && overtaking.delayed(rating.borrowLevel, rating.victims) != nullptr)
+      return {};
+    return rating;
+  }
+
+  Rating rateLater(const Usage& usage) const {
+    if (!ledger_.fits(queue_, usage, Promised) || !fitsNodes(NodeView::Soon)) return {};
+    return rated(Outlook::Fit, usage);
+  }
+
+  Rating rateNow(const Usage& usage) {
     const bool unpromised = ledger_.fits(queue_, usage, Kept);
     if (unpromised && ledger_.fits(queue_, usage, Held) && fitsNodes(NodeView::Now)) {
       return rated(Outlook::Fit, usage);
@@ -229,6 +245,7 @@ class Planner {
   const Need& need_;
   Time now_;
   Licence licence_;
+  bool heedsBookings_;
   bool onlyFree_ = false;
   // Set while a usage is rated that also needs room on nodes.
   Placer* nodes_ = nullptr;

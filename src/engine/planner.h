@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/overtaking.h"
 #include "engine/search.h"
 #include "engine/state.h"
 
@@ -32,8 +33,10 @@ struct Plan : Rating {
 // How far a Workload may go to get room.
 struct Licence {
   bool evict = true;
-  // It has preempted already, so what is leaving is its own to wait for.
+  // It has preempted already, so what is leaving is its own to wait for, and no booking holds it.
   bool earmarked = false;
+  // If set, it takes only what will be free by then.
+  const Foresight* foresight = nullptr;
 };
 
 bool preempts(const Queue& queue);

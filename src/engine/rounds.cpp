@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/backfill.h"
 #include "engine/nominee.h"
 #include "engine/prospect.h"
 
@@ -58,6 +59,7 @@ class Rounds {
 
   // Returns whether any of them can act.
   bool gatherNominees() {
+    if (renewBookings(state_, root_)) forgetIdleness();
     nominees_.clear();
     CohortRoom room(state_);
     NodeId cohort = kNone;
@@ -148,10 +150,11 @@ class Rounds {
 
 }  // namespace
 
-void playRounds(State& state, NodeId root, Actions& actions, Time now) {
+bool playRounds(State& state, NodeId root, Actions& actions, Time now) {
   Rounds rounds(state, root, actions, now);
-  while (rounds.play()) {
-  }
+  bool acted = false;
+  while (rounds.play()) acted = true;
+  return acted;
 }
 
 }  // namespace muster::engine

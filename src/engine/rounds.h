@@ -6,6 +6,7 @@ namespace muster::engine {
 
 // Admits and preempts in one tree until nothing more can be done. In a round each queue has one
 // turn, and the best nominee of those that have not had theirs goes next.
-void playRounds(State& state, NodeId root, Actions& actions, Time now);
+// Returns whether anybody made a move.
+bool playRounds(State& state, NodeId root, Actions& actions, Time now);
 
 }  // namespace muster::engine

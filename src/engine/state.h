@@ -12,6 +12,7 @@
 #include "api/checks.h"
 #include "api/config.h"
 #include "api/queues.h"
+#include "engine/booked.h"
 #include "engine/ledger.h"
 #include "engine/line.h"
 #include "engine/need.h"
@@ -27,6 +28,7 @@ using ShapeId = std::uint32_t;
 using BucketId = std::uint32_t;
 using HoldingId = std::uint32_t;
 using LayoutId = std::uint32_t;
+using ArenaId = std::uint32_t;
 
 struct Options {
   // Fair sharing is off if there is none.
@@ -65,6 +67,8 @@ struct Holding {
   // The call of `schedule` that made it, if any did.
   std::uint64_t pass = 0;
   Berths berths;
+  // When its limit ends it. Known only in an arena.
+  Time endsBy = kNever;
 };
 
 // Quota that is kept for a waiting Workload until those that are leaving have gone.
@@ -77,7 +81,7 @@ struct Claim {
 };
 
 // The kind of the last waiting reason, for those kinds that lapse while the Workload still waits.
-enum class Cause : std::uint8_t { Lasting, Behind, Blocked };
+enum class Cause : std::uint8_t { Lasting, Behind, Blocked, Booked };
 
 struct Workload {
   struct Identity {
@@ -95,6 +99,7 @@ struct Workload {
   HoldingId holding = kNone;
   BucketId bucket = kNone;
   std::optional<std::int32_t> maximumExecutionTimeSeconds;
+  std::int32_t pastExecutionTimeSeconds = 0;
   bool held = false;
   Cause cause = Cause::Lasting;
   std::string priorityClass;
@@ -120,10 +125,13 @@ struct Bucket {
     std::int32_t priority = 0;
     // Set for a Workload that remembers victims.
     WorkloadId alone = kNone;
+    // Set in an arena: the seconds for which they may run.
+    std::int32_t limit = 0;
 
     bool operator==(const Key&) const = default;
     friend std::size_t hash_value(const Key& key) {
-      return boost::hash_value(std::tie(key.queue, key.line, key.shape, key.priority, key.alone));
+      return boost::hash_value(
+          std::tie(key.queue, key.line, key.shape, key.priority, key.alone, key.limit));
     }
   };
 
@@ -191,6 +199,8 @@ struct Queue {
   // Set if it neither preempts nor keeps quota from its cohort, and so gets only what is free
   // there. Queues with one layout have the same pairs in the same lanes.
   LayoutId layout = kNone;
+  // Also set for a cohort that is a root.
+  ArenaId arena = kNone;
   api::Preemption preemption;
   boost::container::small_vector<LaneCell, 4> laneCells;
   // No Workload that has joined a line since the last edit asks for more.
@@ -209,6 +219,7 @@ struct Queue {
   std::uint64_t lastAdmission = 0;
 
   const api::ClusterQueueSpec& spec() const { return object->spec; }
+  bool backfills() const { return groups && object && object->rules.backfill; }
 };
 
 // The most that a queue's line can hope for. It is small and lies apart from the queue, so that a
@@ -298,6 +309,11 @@ struct State {
   std::int64_t unready = 0;
   std::uint64_t serial = 0;
   std::uint64_t pass = 0;
+  // Of the last call of `schedule`.
+  Time now;
+  // Nobody reads its waiting reasons.
+  bool quiet = false;
+  std::vector<Arena> arenas;
 
   // Work for `catchUp`.
   bool objectsChanged = false;
@@ -310,6 +326,8 @@ struct State {
   // Trees and Workloads that blockAdmission has held up.
   std::set<NodeId> parked;
   std::set<WorkloadId> toldBlocked;
+  // Those whose waiting reason speaks of a booking.
+  std::set<WorkloadId> toldOfBookings;
   // When a Workload that a queue wanted as a victim loses its protection.
   std::map<NodeId, Time> alarms;
   std::optional<Time> nextSample;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/arena.h"
 #include "engine/history.h"
 
 namespace muster::engine {
@@ -71,8 +72,20 @@ void countProgress(State& state, const Workload& workload, const Holding& holdin
     rescore(state, workload.local);
   }
   if (!holding.podsReady) state.unready += sign;
+  if (const ArenaId arena = state.queues[holding.queue].arena; arena != kNone && !holding.leaving) {
+    if (sign > 0) {
+      state.arenas[arena].endings.insert(endingOf(workload, holding));
+    } else {
+      state.arenas[arena].endings.erase(endingOf(workload, holding));
+    }
+  }
   state.changedNodes.insert(holding.queue);
   state.changedLocals.insert(workload.local);
+}
+
+void noteEnd(const State& state, WorkloadId id, Holding& holding) {
+  const Queue& queue = state.queues[holding.queue];
+  if (queue.arena != kNone) holding.endsBy = endOfHolding(queue, state.workloads[id], holding);
 }
 
 // Holding and releasing are the same steps with opposite signs, so they cannot drift apart.
@@ -109,20 +122,24 @@ void leaveBucket(State& state, Workload& workload) {
   --state.locals[workload.local].inLine;
   const bool wasFirst = bucket.members.begin()->workload == workload.place.workload;
   bucket.members.erase(workload.place);
+  if (mayBeBooked(state, bucket.key.queue, workload.place.workload)) {
+    outdateBookings(state, bucket.key.queue);
+  }
   if (!wasFirst) return;
   state.prospects[bucket.key.queue].known = false;
   auto& lines = state.queues[bucket.key.queue].lines;
   Line& line = lines.at(bucket.key.line);
   line.erase(workload.place);
   if (!bucket.members.empty()) {
-    return line.insert({*bucket.members.begin(), bucket.need.get()}, bucket.need->least);
+    return line.insert({*bucket.members.begin(), bucket.need.get(), bucket.key.limit},
+                       bucket.need->least);
   }
   if (line.empty()) lines.erase(bucket.key.line);
   state.bucketIds.erase(bucket.key);
   state.buckets.remove(id);
 }
 
-// Only a claim, or the head of a StrictFIFO queue, keeps others waiting.
+// Only a claim, a booking, or the head of a StrictFIFO queue, keeps others waiting.
 void wakeThoseBehind(State& state, WorkloadId id) {
   Workload& workload = state.workloads[id];
   if (const auto claim = state.claims.find(id); claim != state.claims.end()) {
@@ -131,9 +148,9 @@ void wakeThoseBehind(State& state, WorkloadId id) {
   } else if (workload.bucket != kNone) {
     const Bucket::Key& key = state.buckets[workload.bucket].key;
     const Queue& queue = state.queues[key.queue];
-    if (queue.object && queue.strict && queue.lines.at(key.line).front().place.workload == id) {
-      state.woken.insert(key.queue);
-    }
+    const bool heads =
+        queue.object && queue.strict && queue.lines.at(key.line).front().place.workload == id;
+    if (heads || mayBeBooked(state, key.queue, id)) state.woken.insert(key.queue);
   }
 }
 
@@ -142,9 +159,13 @@ void wakeThoseBehind(State& state, WorkloadId id) {
 void enterLine(State& state, WorkloadId id) {
   Workload& workload = state.workloads[id];
   Local& local = state.locals[workload.local];
-  const Bucket::Key key{local.queue, state.ordersByUsage(local.queue) ? workload.local : kNone,
-                        workload.shape, workload.place.priority,
-                        workload.evicted.empty() ? kNone : id};
+  const Queue& queue = state.queues[local.queue];
+  const Bucket::Key key{local.queue,
+                        state.ordersByUsage(local.queue) ? workload.local : kNone,
+                        workload.shape,
+                        workload.place.priority,
+                        workload.evicted.empty() ? kNone : id,
+                        queue.arena == kNone ? 0 : waitingLimit(queue, workload)};
   workload.bucket = bucketFor(state, key);
   ++local.inLine;
   Bucket& bucket = state.buckets[workload.bucket];
@@ -153,7 +174,7 @@ void enterLine(State& state, WorkloadId id) {
   state.prospects[key.queue].known = false;
   Line& line = state.queues[key.queue].lines[key.line];
   if (bucket.members.size() > 1) line.erase(*std::next(place));
-  line.insert({workload.place, bucket.need.get()}, bucket.need->least);
+  line.insert({workload.place, bucket.need.get(), key.limit}, bucket.need->least);
 }
 
 void leaveLine(State& state, WorkloadId id) {
@@ -191,7 +212,8 @@ void stopWaiting(State& state, WorkloadId id) {
   const Workload& workload = state.workloads[id];
   state.locals[workload.local].waiting.erase(workload.place);
   countWaiting(state, workload, -1);
-  for (auto* ids : {&state.unfiled, &state.unexplained, &state.toldBlocked}) ids->erase(id);
+  for (auto* ids : {&state.unfiled, &state.unexplained, &state.toldBlocked, &state.toldOfBookings})
+    ids->erase(id);
 }
 
 void claim(State& state, WorkloadId id, std::shared_ptr<const Need> need, Assignment assignment) {
@@ -205,11 +227,13 @@ void claim(State& state, WorkloadId id, std::shared_ptr<const Need> need, Assign
 
 void promise(State& state, NodeId queue, const Usage& usage, int sign) {
   state.prospects[queue].known = false;
+  outdateBookings(state, queue);
   state.ledger.charge(queue, usage, Promised, sign);
   state.ledger.charge(queue, usage, Kept, sign);
 }
 
 void hold(State& state, WorkloadId id, Holding holding) {
+  noteEnd(state, id, holding);
   book(state, id, holding, +1);
   if (holding.berths) {
     using enum fit::topology::Tenure;
@@ -223,6 +247,7 @@ void restate(State& state, WorkloadId id, Holding next) {
   const Workload& workload = state.workloads[id];
   Holding& holding = state.holdings[workload.holding];
   countProgress(state, workload, holding, -1);
+  noteEnd(state, id, next);
   holding = std::move(next);
   countProgress(state, workload, holding, +1);
 }

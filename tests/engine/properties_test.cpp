@@ -11,10 +11,8 @@ namespace {
 
 constexpr int kSteps = 50;
 
-// MUSTER_ENGINE_SEEDS asks for a longer run.
 void forSeeds(int quick, const std::function<void(Scenario&)>& check) {
-  const char* asked = std::getenv("MUSTER_ENGINE_SEEDS");
-  const int seeds = asked != nullptr ? std::stoi(asked) : quick;
+  const int seeds = seedsOr(quick);
   for (int seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Scenario scenario(seed);

@@ -72,6 +72,11 @@ api::Config fairConfig() {
   return config;
 }
 
+int seedsOr(int quick) {
+  const char* asked = std::getenv("MUSTER_ENGINE_SEEDS");
+  return asked != nullptr ? std::stoi(asked) : quick;
+}
+
 Tweak preempting(api::PreemptionPolicy within, api::PreemptionPolicy reclaim) {
   return [=](api::ClusterQueueSpec& spec) {
     spec.preemption = {.reclaimWithinCohort = reclaim, .withinClusterQueue = within};

@@ -20,6 +20,8 @@ std::string textOf(const ResourceList& list);
 std::vector<api::ResourceGroup> quotas(std::string_view text);
 
 api::Config fairConfig();
+// MUSTER_ENGINE_SEEDS asks for a longer run.
+int seedsOr(int quick);
 
 using Tweak = std::function<void(api::ClusterQueueSpec&)>;
 Tweak preempting(api::PreemptionPolicy within, api::PreemptionPolicy reclaim);

@@ -21,7 +21,7 @@ class Script {
 
   // `end` is when its run time or its limit will end it.
   virtual void started(const engine::Admit& admit, Time now, std::optional<Time> end) = 0;
-  // For those that hold quota at the outset.
+  // For each Workload that is there at the outset.
   virtual void found(const engine::Rehearsal::Member& /*member*/, std::optional<Time> /*end*/) {}
   virtual void preempted(const engine::Preempt& /*preempt*/, Time /*now*/) {}
   // The pods of a victim are gone. Its next run starts from the beginning.

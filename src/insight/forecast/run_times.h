@@ -34,8 +34,8 @@ std::string describe(const RunTime& runTime);
 
 // What makes jobs similar, from the closest likeness to the loosest.
 struct Likeness {
-  // All are within one namespace and size: the same containers, the same name but for its numbers,
-  // and the same LocalQueue. Zero where nothing is known.
+  // All are within one namespace and size: the same containers, the same name but for its numbered
+  // words, and the same LocalQueue. Zero where nothing is known.
   std::array<std::uint64_t, 3> hashes{};
 };
 

@@ -28,6 +28,8 @@ struct StartQuestion {
   std::optional<Key> only;
   // Bounds the work. Starts that lie beyond stay unknown.
   std::size_t mostSteps = 1'000'000;
+  // The same by the caller's clock. May be left empty.
+  std::function<bool()> outOfTime;
 };
 
 using StartEstimates = std::unordered_map<Key, StartEstimate>;
