@@ -56,6 +56,15 @@ task_simulate() {
   test_folder simulation "${@:2}"
 }
 
+task_soak() {
+  need_packages "${pytest_packages[@]}"
+  if [[ " $* " != *" --help "* && " $* " != *" --check "* ]]; then
+    need_control_plane
+    need_muster
+  fi
+  PYTHONPATH=$PWD:$PWD/tests/cluster exec "$python" -m tests.soak "$@"
+}
+
 # A first word names a package of bench/, or a program of it without the ending _bench.
 task_bench() {
   local name=cluster
