@@ -52,7 +52,7 @@ def main():
         print(f"soak: {str(error) or 'interrupted'}", file=sys.stderr)
     try:
         verdict = judge(read_history(folder / "history.jsonl.gz"))
-    except (OSError, EOFError) as error:
+    except (OSError, ValueError, IndexError) as error:
         raise SystemExit(f"soak: cannot read the history: {error}") from None
     print(verdict.report())
     print(f"The history and the logs are in {folder}", file=sys.stderr)

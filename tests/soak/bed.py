@@ -7,11 +7,15 @@ import threading
 import time
 from pathlib import Path
 
+import yaml
+
+from harness.manifests import manifest
 from tests.soak.api import PATIENCE, Api, SoakError
 from tests.soak.proxy import Proxy
 from tests.soak.recorder import Recorder
 
 REPLICAS = ["muster", "muster-2"]
+OWN_NAMESPACE = "/api/v1/namespaces/kueue-system"
 LEASE = "c1f6bfd2.kueue.x-k8s.io"
 
 
@@ -24,15 +28,31 @@ class Bed:
         self.ports = {name: each.get("port") for name, each in sandbox.components().items()}
         self.over = threading.Event()
         self.failures = []
+        self.tokens = 0
 
     def open(self):
         self.spawn(self.recorder.follow, self.over)
         self.spawn(self.proxy.accept)
-        kubeconfig = self.sandbox.dir / "state/muster.kubeconfig"
-        direct = kubeconfig.read_text()
-        kubeconfig.write_text(direct.replace(f"1:{self.api.port}", f"1:{self.proxy.port}"))
+        self.issue_token()
         self.restart_replicas()
         self.spawn(self.watch_replicas)
+
+    def issue_token(self):
+        """Gives the replicas a kubeconfig with a new token, and revokes the last one."""
+        self.tokens += 1
+        anchor = manifest("v1", "Secret", f"token-{self.tokens}")
+        self.api.create(anchor, "kueue-system")
+        bound = {"apiVersion": "v1", "kind": "Secret", "name": anchor["metadata"]["name"]}
+        request = {"spec": {"expirationSeconds": 7 * 86400, "boundObjectRef": bound}}
+        path = f"{OWN_NAMESPACE}/serviceaccounts/kueue-controller-manager/token"
+        token = json.loads(self.api.call("POST", path, request))["status"]["token"]
+        file = self.sandbox.dir / "state/muster.kubeconfig"
+        kubeconfig = yaml.safe_load(file.read_text())
+        kubeconfig["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{self.proxy.port}"
+        kubeconfig["users"][0]["user"]["token"] = token
+        file.with_suffix(".new").write_text(json.dumps(kubeconfig))
+        file.with_suffix(".new").replace(file)
+        self.api.delete(f"{OWN_NAMESPACE}/secrets/token-{self.tokens - 1}")
 
     def close(self):
         self.over.set()

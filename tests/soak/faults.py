@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from harness.sandbox import muster
 from tests.soak import scene
+from tests.soak.bed import OWN_NAMESPACE
 from tests.soak.jobs import TEAMS
 
 QUEUES = "/apis/kueue.x-k8s.io/v1beta2/clusterqueues"
@@ -142,7 +143,12 @@ def pause(bed, chance):
 
 
 def lose_keys(bed, _):
-    bed.api.delete("/api/v1/namespaces/kueue-system/secrets/kueue-webhook-server-cert")
+    bed.api.delete(f"{OWN_NAMESPACE}/secrets/kueue-webhook-server-cert")
+    return True
+
+
+def rotate_token(bed, _):
+    bed.issue_token()
     return True
 
 
@@ -186,4 +192,5 @@ FAULTS = [
     weather("shed_load", 0.3, 10),
     Fault("cut_watches", "watches", 8, lambda bed, _: bed.proxy.cut_watches()),
     Fault("lose_keys", "keys", 3, lose_keys),
+    Fault("rotate_token", "token", 4, rotate_token),
 ]

@@ -15,8 +15,9 @@ def pod_spec(gpus, sleep, **fields):
 
 
 def batch_job(name, queue, *, gpus=1, sleep=1, pod=None, marks=None, **options):
-    options = {"backoffLimit": 1000, "ttlSecondsAfterFinished": 2} | options
-    item = job(name, queue=queue, pod=pod_spec(gpus, sleep, **(pod or {})), **options)
+    item = job(
+        name, queue=queue, pod=pod_spec(gpus, sleep, **(pod or {})), backoffLimit=1000, **options
+    )
     item["spec"]["template"]["metadata"]["annotations"] |= marks or {}
     return [item]
 
@@ -26,9 +27,9 @@ def short(name, chance):
     return batch_job(
         name,
         chance.choices(TEAMS, [5, 2, 3])[0],
-        gpus=chance.choice([1, 1, 1, 2, 4]),
-        sleep=chance.choice([0, 0.5, 1, 2]),
-        priority="high" if chance.random() < 0.08 else None,
+        gpus=chance.choice([1, 2, 2, 4]),
+        sleep=chance.choice([0, 0, 1, 3]),
+        priority="high" if chance.random() < 0.15 else None,
         simulate={"termination-time": chance.choice(["0s", "1s", "2s"])},
     )
 
@@ -77,7 +78,7 @@ def busy(name, _):
 
 def pod(name, chance):
     labels = {QUEUE_LABEL: chance.choice(TEAMS), JOB_LABEL: name}
-    return [manifest("v1", "Pod", name, labels, spec=pod_spec(1, 1))]
+    return [manifest("v1", "Pod", name, labels, spec=pod_spec(1, chance.choice([0, 0, 1])))]
 
 
 def group(name, chance):
@@ -106,6 +107,6 @@ def endless(name, chance):
     return batch_job(name, chance.choice(TEAMS), gpus=chance.choice([3, 4, 6]), sleep="infinity")
 
 
-# Of each 1,000.
-MIX = {short: 715, pod: 70, pytorch: 90, limited: 50, racked: 20, group: 15, wide: 10, gang: 15}
-MIX |= {idle: 5, stray: 5, busy: 5}
+# Of each 1,000. A Job with its pod costs the API server twice what the first two do.
+MIX = {pytorch: 380, pod: 250, short: 280, limited: 35, racked: 15, group: 12, wide: 6, gang: 10}
+MIX |= {idle: 4, stray: 4, busy: 4}

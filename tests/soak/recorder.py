@@ -5,6 +5,7 @@ has missed. etcd numbers its revisions one by one, so the checker sees any gap.
 """
 
 import base64
+import contextlib
 import gzip
 import http.client
 import json
@@ -40,8 +41,12 @@ class History:
 
 
 def read_history(path):
-    with gzip.open(path, "rt") as file:
-        return [json.loads(line) for line in file]
+    """That of a run that goes on, or was killed, is read as far as it has been written."""
+    entries = []
+    with gzip.open(path, "rt") as file, contextlib.suppress(EOFError):
+        for line in file:
+            entries.append(json.loads(line))
+    return entries
 
 
 class Etcd(http.client.HTTPConnection):

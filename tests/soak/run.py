@@ -1,5 +1,6 @@
 """One run: a rough half, a rest with the cluster full, a gentle half, and a rest with it empty."""
 
+import os
 import random
 import sys
 import threading
@@ -178,6 +179,8 @@ class Soak:
             )
             # That of an evicted group would wait ten minutes for replacements.
             self.api.delete(f"/apis/kueue.x-k8s.io/v1beta2/namespaces/{queue}/workloads/{name}")
+        elif self.world.fates[name] != "reclaimed":
+            self.api.delete(f"/apis/batch/v1/namespaces/{queue}/jobs/{name}")
 
     def only_endless_jobs_run(self):
         holders = {self.world.job_of(name) for name, it in self.look("workload") if it["given"]}
@@ -195,9 +198,7 @@ class Soak:
         with self.history.lock:
             names = [name for name in self.world.open if name.startswith("endless")]
         for name in names:
-            queue = self.world.submitted[name]["queue"]
             self.history.add(cancelled=name)
-            self.api.delete(f"/apis/batch/v1/namespaces/{queue}/jobs/{name}")
 
     def come_to_rest(self, stage, ready):
         """Marks the first moment of rest, or else gives up, and the checker says what is amiss."""
@@ -219,6 +220,8 @@ class Soak:
 
 def soak(folder, seed, job_count, fault_count, without=()):
     """Leaves history.jsonl.gz and the components' logs in `folder`."""
+    # The garbage collector of the Go programs would otherwise take a quarter of their time.
+    os.environ.setdefault("GOGC", "400")
     folder.mkdir(parents=True, exist_ok=True)
     history = History(folder / "history.jsonl.gz")
     history.add(seed=seed, jobs=job_count, faults=fault_count)
