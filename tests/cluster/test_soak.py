@@ -53,7 +53,7 @@ def queue(name="q", reserved=0, **fields):
 
 
 def workload(job, *states, gpus=2, **fields):
-    spec = {"owner": job, "queue": "q", "active": True, "finalizer": True, "spare": {}}
+    spec = {"owner": job, "queue": "q", "active": True, "finalizer": True, "spare": {}, "dated": {}}
     status = {"given": {"main": [1, gpus]} if states else {}, "why": "" if states else "no quota"}
     status |= {"is": dict.fromkeys(states, ""), "checks": [], "evictions": int("Evicted" in states)}
     return stored("workload", f"job-{job}", asks={"main": [1, gpus]}, **spec | status | fields)
@@ -102,6 +102,7 @@ STORY = {
     "a ends": ends("a"),
     "b runs": [*starts("b"), *ends("b"), queue()],
     "tidy": [gone("machine", "m")],
+    "usage": [stored("record", "today", held={"q": 25_000})],
     "empty": [rest("empty")],
 }
 HANDOVER = {"replicas": {"muster": 2}}
@@ -111,9 +112,9 @@ WRITE = {"write": "PATCH /x", "code": 200}
 def told(**chapters):
     """Entries come a minute apart. One with `sent` is a write of muster's that left just before."""
     history, revision = [], 1
-    for name, entries in STORY.items():
-        for entry in copy.deepcopy(chapters.get(name.replace(" ", "_"), entries)):
-            entry["t"] = 60 * len(history)
+    for number, (name, usual) in enumerate(STORY.items()):
+        for index, entry in enumerate(copy.deepcopy(chapters.get(name.replace(" ", "_"), usual))):
+            entry["t"] = 3000 * number + 60 * min(index, 49)
             if "kind" in entry:
                 entry["rev"] = revision = revision + entry.pop("after", 1)
             if before := entry.pop("sent", None):
@@ -193,6 +194,8 @@ PLANTED = [
     ("no lost job", {"a_runs": [batch_job("b", True, "Failed")]}),
     ("no leaked machine", {"tidy": []}),
     ("nothing is left", {"a_runs": [stored("node", "m", rack="r1", marks=["muster.dev/shield"])]}),
+    ("usage adds up", {"usage": []}),
+    ("usage adds up", {"usage": [stored("record", "today", held={"q": 50_000})]}),
     ("flat memory", {"a_runs": leaking(3)}),
     ("no crash", {"a_runs": [{"ending": "muster was killed by signal 11"}]}),
     ("the history is whole", {"a_runs": [queue(reserved=2) | {"after": 2}]}),

@@ -129,6 +129,14 @@ def stop_queue(bed, chance):
     return True
 
 
+def spend_budget(bed, chance):
+    path = f"{QUEUES}/{chance.choice(TEAMS)}"
+    for hours, seconds in (("0.001", chance.uniform(2, 5)), (None, 0)):
+        bed.api.patch(path, {"metadata": {"annotations": {"muster.dev/budget-gpu-hours": hours}}})
+        time.sleep(seconds)
+    return True
+
+
 def pause(bed, chance):
     def turn(*words):
         return muster("pause", *words, f"--kubeconfig={bed.sandbox.kubeconfig}", code=None)
@@ -188,6 +196,7 @@ FAULTS = [
     Fault("freeze_standby", "muster", 4, lambda bed, it: freeze(bed, it, bed.standby(), 5)),
     Fault("lose_machine", "machines", 9, lose_machine),
     Fault("stop_queue", "queues", 12, stop_queue),
+    Fault("spend_budget", "queues", 6, spend_budget),
     weather("stall_watches", 0.05),
     weather("shed_load", 0.3, 10),
     Fault("cut_watches", "watches", 8, lambda bed, _: bed.proxy.cut_watches()),

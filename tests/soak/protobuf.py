@@ -32,6 +32,7 @@ SHAPES = {
     "minions": kind({4: ("unschedulable", int), 5: ("taints", [{1: ("key", str)}])}),
     "leases": kind({1: ("holderIdentity", str)}),
     "deployments": kind({1: ("replicas", int)}),
+    "configmaps": {1: ("metadata", METADATA), 2: ("data", [TEXT_MAP])},
     "namespaces": kind(),
     "podtemplates": kind(),
 }

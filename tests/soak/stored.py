@@ -1,6 +1,7 @@
 """What the checker needs of each stored object."""
 
 import json
+from collections import Counter
 from datetime import datetime
 
 from tests.soak import protobuf
@@ -31,6 +32,10 @@ def gpus_of(template):
     return sum(int(each.get("resources", {}).get("limits", {}).get(GPU, 0)) for each in containers)
 
 
+def epoch(text):
+    return int(datetime.fromisoformat(text).timestamp())
+
+
 def workload(item):
     spec, status = item["spec"], item.get("status", {})
     admission = status.get("admission", {})
@@ -50,6 +55,11 @@ def workload(item):
         },
         "spare": {each["name"]: each["count"] for each in status.get("reclaimablePods", [])},
         "is": conditions(item),
+        "dated": {
+            each["type"]: epoch(each["lastTransitionTime"])
+            for each in status.get("conditions", [])
+            if each["type"] in ("QuotaReserved", "Finished")
+        },
         "checks": [each["state"] for each in status.get("admissionChecks", [])],
         "why": reasons[0]["message"] if reasons and not admission else "",
         "evictions": sum(each["count"] for each in evictions),
@@ -121,6 +131,15 @@ def group(item):
     return {"replicas": item["spec"]["replicas"], "most": int(annotation_ending(item, "-max-size"))}
 
 
+def usage_record(item):
+    """GPU-seconds by ClusterQueue, which is nothing for any other ConfigMap."""
+    held = Counter()
+    if "muster.dev/usage-record" in labels(item):
+        for row in map(json.loads, item["data"]["rows"].splitlines()):
+            held[row[2]] += row[7]
+    return {"held": dict(held)}
+
+
 # By the start of the object's key in etcd.
 KINDS = {
     "kueue.x-k8s.io/workloads": ("workload", workload),
@@ -134,6 +153,7 @@ KINDS = {
     "machine.openshift.io/machinesets": ("group", group),
     "cluster.x-k8s.io/machinedeployments": ("group", group),
     "autoscaling.x-k8s.io/provisioningrequests": ("request", lambda it: {"is": conditions(it)}),
+    "configmaps": ("record", usage_record),
     "podtemplates": ("template", lambda _: {}),
     "deployments": ("deployment", lambda it: {"replicas": it["spec"].get("replicas", 0)}),
     "leases": ("lease", lambda it: {"holder": it["spec"].get("holderIdentity", "")}),
@@ -146,7 +166,7 @@ def summarize(resource, item):
     metadata = item["metadata"]
     deleting = metadata.get("deletionTimestamp")
     if isinstance(deleting, str):
-        deleting = {"seconds": int(datetime.fromisoformat(deleting).timestamp())}
+        deleting = {"seconds": epoch(deleting)}
     return {
         "uid": metadata["uid"],
         "owner": next((each["name"] for each in metadata.get("ownerReferences", [])), ""),

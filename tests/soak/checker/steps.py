@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 
 from tests.soak.checker import quota
+from tests.soak.checker.usage import Meter
 from tests.soak.checker.world import World, is_live, sort_of
 from tests.soak.stored import ADMISSION_GATE
 
@@ -24,6 +25,7 @@ class Steps:
         self.violate = violate
         self.world = World()
         self.limits = quota.Limits()
+        self.meter = Meter()
         self.seen = Counter()
         self.now = 0
         self.sent = None
@@ -85,6 +87,7 @@ class Steps:
             self.provisioned.add(after["owner"])
 
     def on_workload(self, name, before, after):
+        self.meter.take(before, after, self.now)
         held = before and before["given"]
         if held and not (after and after["given"]):
             self.released(name)
@@ -94,6 +97,8 @@ class Steps:
             self.released(name)
         if not after:
             return
+        if "is spent" in after["why"] and not (before and "is spent" in before["why"]):
+            self.seen["held by a budget"] += 1
         if after["given"] and not held:
             self.reserved(name, after)
         if began(before, after, "Admitted"):
@@ -109,6 +114,7 @@ class Steps:
         self.seen["admissions"] += 1
         self.decided(f"{name} got quota")
         self.reserved_at[name] = self.now
+        self.note_backfill(name, workload)
         for part, (count, charged) in workload["given"].items():
             if charged != count * workload["asks"][part][1]:
                 self.violate("within limits", f"{name} is charged {charged} GPUs for {part}")
@@ -128,6 +134,18 @@ class Steps:
             self.seen["late admissions over a limit"] += 1
         else:
             self.violate("within limits", f"with {name}, {over}")
+
+    def note_backfill(self, name, workload):
+        """Jobs are numbered as they come, and a strict queue lets no other pass."""
+        queue = workload["queue"]
+        if not self.world.objects["queue"][queue]["strict"]:
+            return
+        numbers = {
+            key: int(self.world.job_of(key).partition("-")[2])
+            for key, each in self.world.objects["workload"].items()
+            if key == name or (each["queue"] == queue and each["why"] and not each["evictions"])
+        }
+        self.seen["backfilled"] += numbers[name] > min(numbers.values())
 
     def admitted(self, name, workload):
         self.decided(f"{name} was admitted")

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from tests.soak.checker import memory, rest
+from tests.soak.checker import memory, rest, usage
 from tests.soak.checker.steps import Steps
 from tests.soak.checker.world import sort_of
 
@@ -15,6 +15,8 @@ LONG_RUN_SHOWS = [
     "evictions: InCohortReclamation",
     "evictions: InCohortFairSharing",
     "evictions: DeactivatedDueToReclaimed",
+    "backfilled",
+    "held by a budget",
     "gangs provisioned",
     "machines failed",
     "machines given back",
@@ -103,6 +105,9 @@ class Verdict:
                 self.violate("no lost job", f"{name} {fate}")
             if fate == "complete" and sort_of(name) in ("idle", "stray", "endless"):
                 self.violate("the history is whole", f"{name} cannot have completed")
+        if "empty" in self.rests:
+            for text in self.steps.meter.miscounts(self.world):
+                self.violate("usage adds up", text)
         if self.term and self.term.grows():
             self.violate("flat memory", self.describe_memory())
         if len(self.world.submitted) >= LONG_RUN_JOBS:
@@ -131,6 +136,7 @@ class Verdict:
             *listing(self.mishaps),
             f"{self.revision:,} revisions in {self.seconds:.0f} s",
             *listing(self.steps.seen),
+            f"GPU-seconds: {self.steps.meter.held.total():,.0f} held, {usage.recorded(self.world).total():,} recorded",
             f"Memory: {self.describe_memory()}; at most {self.peak_mib:.1f} MiB in any replica",
             f"{len(self.violations)} violations",
         ]

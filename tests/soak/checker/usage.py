@@ -1,0 +1,41 @@
+"""GPU-seconds as the stored Workloads show them, against those that muster has recorded."""
+
+from collections import Counter
+
+from tests.soak.checker import quota
+
+# The records count in whole seconds, and a start or end that crosses their write counts later.
+TOLERANCE = 0.1
+SLACK_GPU_SECONDS = 120
+
+
+def rate(workload):
+    holds = workload and workload["given"] and "Finished" not in workload["is"]
+    return quota.needed(workload) if holds else 0
+
+
+def recorded(world):
+    return sum((Counter(each["held"]) for each in world.objects["record"].values()), Counter())
+
+
+class Meter:
+    def __init__(self):
+        self.held = Counter()
+
+    def take(self, before, after, now):
+        """What was held is the sum of the times of all ends, less that of all starts."""
+        if not (fall := rate(before) - rate(after)):
+            return
+        dated = after["dated"] if after and not (rate(before) and rate(after)) else {}
+        when = dated.get("Finished", dated.get("QuotaReserved", int(now)))
+        self.held[(before or after)["queue"]] += fall * when
+
+    def miscounts(self, world):
+        """Only once nothing is held."""
+        records = recorded(world)
+        for queue in sorted(self.held.keys() | records):
+            if (
+                abs(records[queue] - self.held[queue])
+                > TOLERANCE * self.held[queue] + SLACK_GPU_SECONDS
+            ):
+                yield f"{queue} held {self.held[queue]} GPU-seconds, and {records[queue]} are recorded"
