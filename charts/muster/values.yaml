@@ -67,6 +67,13 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
+# The rules in alerts/.
+prometheusRule:
+  enabled: false
+  labels: {}
+  # Names of alerts to leave out.
+  disabled: []
+
 flowSchema:
   enabled: true
   priorityLevel: workload-high

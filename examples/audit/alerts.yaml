@@ -1,0 +1,1 @@
+../../charts/muster/alerts/audit.yaml
