@@ -8,6 +8,7 @@ import time
 from harness import machines as m
 from harness.cluster import Cluster, condition, is_true
 from harness.manifests import GPU, container, manifest
+from harness.pause import paused
 from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
 
@@ -348,3 +349,17 @@ def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
             eventually(lambda: m.replicas(there, groups["ours"]), 2)
             eventually(lambda: "ScaledUp" in there.events("MachineDeployment", "ours"))
             assert m.replicas(there, groups["another"]) == 0
+
+
+def test_a_pause_halts_scaling_both_ways(cluster):
+    gpu = m.machine_set(simulate=FAST)
+    with paused(cluster):
+        cluster.apply(gpu, m.cluster_autoscaler(scaleDown=QUICK_SCALE_DOWN))
+        cluster.apply(manifest("v1", "Pod", "waits", spec=gpu_pod()))
+        eventually(lambda: condition(cluster.get("pod", "waits"), "PodScheduled"))
+        consistently(lambda: m.replicas(cluster, gpu), 0, seconds=3)
+    eventually(lambda: cluster.get("pod", "waits")["status"]["phase"], "Running")
+    with paused(cluster):
+        cluster.kubectl("delete", "pod", "waits")
+        consistently(lambda: m.replicas(cluster, gpu), 1, seconds=5)
+    eventually(lambda: m.machines(cluster), {})

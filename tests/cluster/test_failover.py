@@ -2,13 +2,20 @@
 
 import json
 import signal
+import ssl
+import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness.cluster import is_true
-from harness.manifests import flavor, job, manifest, pod_spec, queues
-from harness.waiting import eventually
+from harness.direct import Replica, account, replicas
+from harness.manifests import flavor, job, local_queue, manifest, pod_spec, priority_class, queues
+from harness.pause import pause, paused
+from harness.switching import command, doctor
+from harness.waiting import consistently, eventually
+from tests.soak.api import Api
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kueue-system/leases"
 QUICK_ELECTION = {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}
@@ -146,3 +153,77 @@ def test_a_leader_that_is_stopped_frees_the_lease_and_the_standby_takes_over(clu
     stream.submit(4)
     stream.check()
     assert leader(cluster) != former
+
+
+def serving_certificates(cluster):
+    ports = [cluster.sandbox.components()[name]["port"] for name in replicas(cluster)]
+    return {ssl.get_server_certificate(("127.0.0.1", port)) for port in ports}
+
+
+@two_replicas
+def test_no_job_is_refused_while_the_keys_and_then_the_replicas_are_replaced(cluster):
+    """The Jobs have no label, so that the webhook needs its caches to answer."""
+    sandbox, api = cluster.sandbox, Api(cluster.sandbox)
+    path = f"/apis/batch/v1/namespaces/{cluster.namespace}/jobs?dryRun=All"
+    over = threading.Event()
+
+    def submit():
+        code, reply = api.once("POST", path, job("probe", queue=None))
+        return "held" if code == 201 and json.loads(reply)["spec"]["suspend"] else reply
+
+    def keep_submitting():
+        outcomes = Counter()
+        while not over.wait(0.02):
+            outcomes[submit()] += 1
+        return outcomes
+
+    cluster.apply(flavor(), queues(), local_queue("default", "queue"))
+    eventually(lambda: {submit() for _ in range(20)}, {"held"})
+    former = serving_certificates(cluster)
+    with ThreadPoolExecutor() as pool:
+        users = [pool.submit(keep_submitting) for _ in range(3)]
+        try:
+            cluster.delete("secret", "kueue-webhook-server-cert", "-nkueue-system")
+            eventually(lambda: not serving_certificates(cluster) & former)
+            first = leader(cluster)
+            for name in sorted(replicas(cluster), key=lambda each: each != first):
+                sandbox.stop(name)
+                sandbox.start(name)
+        finally:
+            over.set()
+    assert [set(each.result()) for each in users] == [{"held"}] * 3
+    for name in replicas(cluster):
+        assert Replica(cluster, name).get("/readyz") == (200, "ok")
+
+
+@two_replicas
+def test_a_pause_outlasts_its_leader_and_halts_admission_and_eviction(cluster):
+    preemption = {"withinClusterQueue": "LowerPriority"}
+    cluster.apply(flavor(), queues(cpu=3, preemption=preemption), priority_class("high", 9))
+    cluster.apply(job("victim", 2), job("ends"))
+    cluster.await_running("victim", "ends")
+    reader = account(cluster, "scraper", "kueue-metrics-reader")
+    with paused(cluster):
+        shown = json.loads(pause(cluster, "-ojson").stdout)
+        assert shown == {
+            "paused": True,
+            "by": "admin",
+            "reason": "a drill",
+            "since": shown["since"],
+        }
+        assert f"since {shown['since']} by admin: a drill" in pause(cluster, "on").stdout
+        assert "by admin: a drill" in doctor(cluster)["Pause"]
+        assert "pause off" in command(cluster, "reclaim", "-A", "--yes", code=1).stderr
+        former = leader(cluster)
+        cluster.sandbox.stop(former)
+        await_other_leader(cluster, former)
+        cluster.finish("ends")
+        eventually(cluster.usage, {("default", "cpu"): "2"})
+        cluster.apply(job("urgent", 3, priority="high"), job("fits"))
+        for name in ("urgent", "fits"):
+            assert cluster.await_waiting(name).endswith("whole cluster: a drill")
+        consistently(cluster.started, {"victim"})
+        assert "\nmuster_paused 1\n" in Replica(cluster, leader(cluster)).get("/metrics", reader)[1]
+    eventually(cluster.started, {"urgent"})
+    eventually(lambda: "paused" not in cluster.await_waiting("fits"))
+    assert "--reason" in pause(cluster, "off", "--reason=x", code=2).stderr

@@ -11,6 +11,7 @@ from harness.audit import AUDITED, NOWHERE, UNUSED, gpu_job, gpu_queues, gpu_wor
 from harness.cluster import state
 from harness.kinds import owned_by
 from harness.manifests import GPU, cluster_queue, group, manifest, queues
+from harness.pause import paused
 from harness.sandbox import ROOT
 from harness.scraper import Scraper
 from harness.waiting import consistently, eventually
@@ -36,6 +37,17 @@ def test_a_stray_is_warned_and_then_deactivated_once_another_waits(cluster):
     eventually(cluster.started, {"train", "spared", "next"})
     assert state(cluster.workload("lost"), "Evicted") == ("True", "DeactivatedDueToReclaimed")
     assert "ReclaimPending" not in cluster.events("Job", "spared")
+
+
+def test_a_pause_halts_reclaim_and_its_warnings(cluster):
+    cluster.apply(gpu_queues(8), gpu_job("lost", 4, NOWHERE))
+    eventually(cluster.started, {"lost"})
+    with paused(cluster):
+        cluster.apply(
+            gpu_queues(8, annotations=policy(stray_after="1s", action="Deactivate", when="Always"))
+        )
+        consistently(lambda: "ReclaimPending" in cluster.events("Job", "lost"), False, seconds=4)
+    eventually(cluster.started, set())
 
 
 def test_the_pod_of_an_unrelated_job_does_not_shield_a_stray(cluster):
