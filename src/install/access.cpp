@@ -1,3 +1,4 @@
+#include "api/insight.h"
 #include "api/kinds.h"
 #include "api/machines.h"
 #include "api/metrics_groups.h"
@@ -209,6 +210,14 @@ Manifest metricsViewerRole(const api::MetricsApiSettings& settings) {
   return role;
 }
 
+// A preview stores nothing, so it too only reads.
+void allowAsking(Permissions& may) {
+  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  may.allow({"list"}, api::insight::kEstimates);
+  may.allow({"get"}, api::insight::kExplanations);
+  may.allow({"create"}, api::insight::kPreviews);
+}
+
 Permissions userPermissions(const api::Config& config) {
   Permissions may;
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
@@ -219,7 +228,7 @@ Permissions userPermissions(const api::Config& config) {
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
   may.allow({"get"}, api::kWorkloads.group, {"localqueues/status", "workloads/status"});
   may.allow({"get", "list", "watch"}, api::kProvisioningRequests);
-  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  allowAsking(may);
   return may;
 }
 
@@ -227,7 +236,7 @@ Permissions userPermissions(const api::Config& config) {
 Manifest viewerRole() {
   Permissions may;
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
-  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  allowAsking(may);
   Manifest role = may.role({"", "muster-viewer"});
   // The other two include view.
   ensure(role.object, "metadata", "labels", "rbac.authorization.k8s.io/aggregate-to-view") = "true";

@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "api/insight.h"
 #include "api/kinds.h"
 #include "api/metrics_groups.h"
 #include "api/well_known.h"
@@ -44,10 +45,13 @@ std::vector<AggregatedApi> aggregatedApis(const api::Config& config) {
     for (const std::string& version : api::versionsOf(group))
       served.push_back({api::nameOf(group), version});
   }
-  if (config.settings.metricsApi.standalone || !config.gate("VisibilityOnDemand")) return served;
-  for (const char* version : api::visibility::kVersions) {
-    served.push_back({api::visibility::kGroup, version});
+  if (config.settings.metricsApi.standalone) return served;
+  if (config.gate("VisibilityOnDemand")) {
+    for (const char* version : api::visibility::kVersions) {
+      served.push_back({api::visibility::kGroup, version});
+    }
   }
+  served.push_back({api::insight::kGroup, api::insight::kVersion});
   return served;
 }
 

@@ -9,6 +9,7 @@
 #include "lifecycle/deadlines.h"
 #include "lifecycle/draft.h"
 #include "lifecycle/eviction.h"
+#include "lifecycle/last_eviction.h"
 #include "lifecycle/placement.h"
 #include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
@@ -60,6 +61,7 @@ void reserve(Draft& draft, const api::Admission& admission) {
   status.resourceRequests.clear();
   const std::string message = "Quota reserved in ClusterQueue " + admission.clusterQueue;
   draft.set(api::conditions::kQuotaReserved, true, api::conditions::kQuotaReserved, message);
+  rememberEviction(draft);
   for (const char* type : {api::conditions::kEvicted, api::conditions::kPreempted}) {
     if (const api::Condition* old = trueCondition(status, type)) {
       draft.set(type, false, api::conditions::kQuotaReserved, "Previously: " + old->message);
@@ -94,10 +96,7 @@ void obeyEngine(Draft& draft) {
   if (!verdicts.withdraw.empty()) {
     evict(draft, {reasons::kAdmissionWithdrawn, verdicts.withdraw});
   } else if (const Preemption* by = verdicts.preempt) {
-    // preemptorOf() reads the UID back. A name would tell one tenant about another.
-    const std::string message =
-        fmt::format("Preempted for a Workload (UID: {}) of ClusterQueue {}: {}", by->preemptor.text,
-                    by->clusterQueue, by->reason);
+    const std::string message = describePreemption(*by);
     evict(draft, {reasons::kPreempted, message});
     draft.set(api::conditions::kPreempted, true, by->reason, message);
     draft.tell(reasons::kPreempted, message);

@@ -22,6 +22,11 @@ Time transitionOf(const api::WorkloadStatus& status, const char* type) {
   return lifecycle::trueCondition(status, type)->lastTransitionTime;
 }
 
+std::string kindAndNameOf(const api::Workload& workload) {
+  const api::OwnerReference* job = workload.metadata.controller();
+  return job != nullptr ? job->kind + "/" + job->name : "Workload/" + workload.metadata.key.name;
+}
+
 // What the Workload is charged, if anything.
 std::optional<engine::Reservation> reservationOf(const api::Workload& workload, const Claim& claim,
                                                  const Surroundings& around) {
@@ -214,7 +219,8 @@ std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
     const auto queue = context_.cluster.localQueues.find({by->metadata.key.ns, by->spec.queueName});
     claims_.at(preempt.victim).preemption =
         std::make_unique<lifecycle::Preemption>(lifecycle::Preemption{
-            preempt.reason, by->metadata.uid, queue ? queue->spec.clusterQueue : ""});
+            preempt.reason, by->metadata.uid, queue ? queue->spec.clusterQueue : "",
+            preempt.victim.ns == preempt.preemptor.ns ? kindAndNameOf(*by) : ""});
     context_.events.record(
         api::kWorkloads, by->metadata,
         {"PreemptedWorkload", fmt::format("Preempted a Workload (UID: {}): {}",

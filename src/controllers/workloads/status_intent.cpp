@@ -5,6 +5,7 @@
 #include "api/codec.h"
 #include "api/well_known.h"
 #include "base/patch.h"
+#include "lifecycle/last_eviction.h"
 #include "lifecycle/skipped_flavors.h"
 
 namespace muster::controllers {
@@ -15,7 +16,7 @@ constexpr std::string_view kOwnConditions[] = {
     api::conditions::kEvicted,       api::conditions::kPreempted,
     api::conditions::kRequeued,      api::conditions::kDeactivationTarget,
     api::conditions::kFinished,      "WaitingForReplacementPods",
-    lifecycle::kFlavorsSkipped};
+    lifecycle::kFlavorsSkipped, lifecycle::kLastEviction};
 
 Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
   const bool urgent = step.action == lifecycle::Step::Action::Decide;
