@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "lifecycle/last_eviction.h"
 #include "tests/lifecycle/life.h"
 
 namespace muster::test {
@@ -66,6 +67,27 @@ TEST(Life, AVictimHoldsQuotaUntilItsPodsGoAndThenQueuesAtOnce) {
   life.reserve();
   EXPECT_EQ(life["Evicted"], "False/QuotaReserved");
   EXPECT_EQ(life["Preempted"], "False/QuotaReserved");
+}
+
+TEST(Life, TheLastEvictionIsKnownThroughEachLaterAdmission) {
+  Life life;
+  life.reserve();
+  EXPECT_FALSE(lifecycle::lastEviction(life.status()));
+  for (const lifecycle::Preemption& by :
+       {lifecycle::Preemption{"InClusterQueue", {"abc"}, "cq", "Job/urgent"},
+        lifecycle::Preemption{"InCohortReclamation", {"def"}, "other"}}) {
+    life.pass(40);
+    const Time evictedAt = life.now;
+    life.step({.preempt = &by});
+    life.vacate();
+    life.pass(500);
+    life.reserve();
+    const lifecycle::PastEviction past = lifecycle::lastEviction(life.status()).value();
+    const lifecycle::Preemption& read = past.preemption.value();
+    EXPECT_EQ(past.time, evictedAt);
+    EXPECT_EQ(std::tie(read.reason, read.preemptor, read.clusterQueue, read.neighbour),
+              std::tie(by.reason, by.preemptor, by.clusterQueue, by.neighbour));
+  }
 }
 
 TEST(Life, AVictimWithNoJobIsReleasedByItsCreatorUnlessItIsSwitchedOff) {

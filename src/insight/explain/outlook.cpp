@@ -1,0 +1,186 @@
+#include "insight/explain/outlook.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "api/budget.h"
+#include "api/well_known.h"
+#include "lifecycle/state.h"
+
+namespace muster::insight::explain {
+namespace {
+
+const Key& keyOfPointer(const WorkloadPtr& workload) {
+  return workload->metadata.key;
+}
+
+const Uid& jobUidOf(const api::Workload& workload) {
+  const api::OwnerReference* job = workload.metadata.controller();
+  return job != nullptr ? job->uid : workload.metadata.uid;
+}
+
+}  // namespace
+
+engine::WorkloadEntry entryOf(const api::Workload& workload, engine::Demand demand) {
+  const api::WorkloadSpec& spec = workload.spec;
+  return {.key = workload.metadata.key,
+          .uid = workload.metadata.uid,
+          .localQueue = spec.queueName,
+          .priority = spec.priority.value_or(0),
+          .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
+          .queuedAt = workload.metadata.creationTimestamp,
+          .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
+          .demand = std::move(demand)};
+}
+
+Outlook::Outlook(Picture picture, std::function<bool()> outOfTime)
+    : picture_(std::move(picture)), outOfTime_(std::move(outOfTime)) {
+  for (const auto& job : std::exchange(picture_.jobs, {})) {
+    if (job->ending) continue;
+    if (job->activeDeadlineSeconds > 0) deadlines_[job->metadata.uid] = job->activeDeadlineSeconds;
+    if (!job->suspended && !job->podsReady) unready_.insert(job->metadata.uid);
+  }
+  std::ranges::sort(picture_.priorityClasses);
+  if (!picture_.fromLeader) holdAsStored();
+  settle();
+}
+
+Outlook Outlook::with(const std::vector<Proposal>& proposals) const {
+  Outlook next(picture_, outOfTime_);
+  next.deadlines_ = deadlines_;
+  next.unready_ = unready_;
+  std::uint64_t arrival = std::numeric_limits<std::uint64_t>::max() - proposals.size();
+  for (const Proposal& proposal : proposals) {
+    const WorkloadPtr& workload = proposal.subject.workload;
+    if (!workload) continue;
+    std::vector<WorkloadPtr>& all = next.picture_.workloads;
+    all.insert(std::ranges::lower_bound(all, workload->metadata.key, {}, keyOfPointer), workload);
+    next.deadlines_[jobUidOf(*workload)] = proposal.activeDeadlineSeconds;
+    if (!workload->spec.active) continue;
+    engine::WorkloadEntry entry = entryOf(*workload, proposal.demand);
+    entry.arrival = ++arrival;
+    entry.held = proposal.gated;
+    next.picture_.engine.setWorkload(entry);
+  }
+  next.settle();
+  return next;
+}
+
+// The leader has written the hold into the reason of each Workload that it keeps waiting.
+void Outlook::holdAsStored() {
+  std::map<Key, engine::Hold> holds;
+  for (const WorkloadPtr& workload : picture_.workloads) {
+    const api::Condition* why =
+        api::findCondition(workload->status.conditions, api::conditions::kQuotaReserved);
+    if (why == nullptr || !lifecycle::isPending(*workload) || !api::budgetHoldEnd(why->message)) {
+      continue;
+    }
+    engine::Hold& hold = holds[{workload->metadata.key.ns, workload->spec.queueName}];
+    hold.message = why->message;
+    for (const auto& [resource, amount] : inquiry().resourcesOf(workload->metadata.key)) {
+      // Budgets count devices, whose names have a domain.
+      if (resource.find('/') == std::string::npos) continue;
+      if (std::ranges::count(hold.resources, resource) == 0) hold.resources.push_back(resource);
+    }
+  }
+  for (auto& [queue, hold] : holds) picture_.engine.setHold(queue, std::move(hold));
+}
+
+// What the engine decides here, the leader is about to decide too.
+void Outlook::settle() {
+  if (!picture_.pause) picture_.engine.schedule(picture_.now);
+}
+
+WorkloadPtr Outlook::find(const Key& key) const {
+  const auto found = std::ranges::lower_bound(picture_.workloads, key, {}, keyOfPointer);
+  return found != picture_.workloads.end() && keyOfPointer(*found) == key ? *found : nullptr;
+}
+
+WorkloadPtr Outlook::find(const Uid& uid) const {
+  const auto found = std::ranges::find_if(
+      picture_.workloads, [&](const WorkloadPtr& each) { return each->metadata.uid == uid; });
+  return found != picture_.workloads.end() ? *found : nullptr;
+}
+
+std::string Outlook::clusterQueueOf(const api::Workload& workload) const {
+  if (workload.status.admission) return workload.status.admission->clusterQueue;
+  const auto local = picture_.localQueues.find({workload.metadata.key.ns, workload.spec.queueName});
+  return local != picture_.localQueues.end() ? local->second->spec.clusterQueue : "";
+}
+
+const api::QueueRules& Outlook::rulesOf(const std::string& clusterQueue) {
+  const auto [rules, added] = rules_.try_emplace(clusterQueue);
+  if (!added) return rules->second;
+  if (const auto queue = picture_.clusterQueues.find(clusterQueue);
+      queue != picture_.clusterQueues.end()) {
+    if (auto read = api::readQueueRules(queue->second->metadata)) rules->second = *std::move(read);
+  }
+  return rules->second;
+}
+
+bool Outlook::arePodsReady(const api::Workload& workload) const {
+  return !unready_.contains(jobUidOf(workload));
+}
+
+const std::vector<engine::PendingWorkload>& Outlook::lineOf(const std::string& clusterQueue) {
+  const auto [line, added] = lines_.try_emplace(clusterQueue);
+  if (!added) return line->second;
+  auto all = picture_.engine.pendingInOrder(clusterQueue, 0, picture_.workloads.size());
+  if (all) line->second = *std::move(all);
+  return line->second;
+}
+
+forecast::RunTime Outlook::runTimeOf(const api::Workload& workload) {
+  const auto deadline = deadlines_.find(jobUidOf(workload));
+  return forecast::estimateRunTime(
+      forecast::runFactsOf(workload, rulesOf(clusterQueueOf(workload)),
+                           deadline != deadlines_.end() ? deadline->second : 0, picture_.now),
+      picture_.history);
+}
+
+std::optional<Time> Outlook::endOf(const api::Workload& workload) {
+  if (!lifecycle::mayRun(workload)) return std::nullopt;
+  const std::optional<Duration> length = runTimeOf(workload).length;
+  if (!length) return std::nullopt;
+  const Time admitted =
+      lifecycle::trueCondition(workload.status, api::conditions::kAdmitted)->lastTransitionTime;
+  return std::max(admitted + *length, picture_.now);
+}
+
+// The first question runs the engine only as far as it must. A second shows that more may come.
+forecast::StartEstimate Outlook::startOf(const Key& key) {
+  const auto known = [&] {
+    const auto found = starts_->find(key);
+    return found != starts_->end() ? found->second : forecast::StartEstimate();
+  };
+  if (picture_.pause) return {};
+  if (!starts_) {
+    estimate(key);
+    estimatedAll_ = !known().start;
+  } else if (!known().start) {
+    estimateAll();
+  }
+  return known();
+}
+
+void Outlook::estimateAll() {
+  if (!picture_.pause && !std::exchange(estimatedAll_, true)) estimate(std::nullopt);
+}
+
+void Outlook::estimate(std::optional<Key> only) {
+  forecast::StartQuestion question{.only = std::move(only)};
+  question.runTimeOf = [this](const Key& key) {
+    const WorkloadPtr workload = find(key);
+    return workload ? runTimeOf(*workload) : forecast::RunTime();
+  };
+  question.heldUntil = [this](const Key& key) -> std::optional<Time> {
+    const WorkloadPtr workload = find(key);
+    if (!workload || !workload->status.requeueState) return std::nullopt;
+    return workload->status.requeueState->requeueAt;
+  };
+  ranOutOfTime_ = false;
+  question.outOfTime = [this] { return ranOutOfTime_ = outOfTime_ && outOfTime_(); };
+  starts_ = forecast::estimateStarts(picture_.engine, picture_.now, question);
+}
+
+}  // namespace muster::insight::explain
