@@ -8,6 +8,7 @@
 #include "cli/serving_thread.h"
 #include "controllers/cluster.h"
 #include "controllers/control_plane.h"
+#include "endpoints/insight/routes.h"
 #include "endpoints/liveness.h"
 #include "endpoints/metrics.h"
 #include "endpoints/readiness.h"
@@ -65,6 +66,8 @@ class Replica {
     endpoints::addWebhooks(router_, webhookTimes_, config, plane_.defaultQueueNamespaces(),
                            plane_.lineage());
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
+    endpoints::addInsight(router_, serving_.reports(), desk_.emplace(loop_, plane_, config), plane_,
+                          config);
     plane_.setObserver(metrics_);
     plane_.onDefaultQueueNamespaces([this](const controllers::DefaultQueueNamespaces& namespaces) {
       webhooks_.setDefaultQueueNamespaces(namespaces);
@@ -79,6 +82,7 @@ class Replica {
     loop_.gatherWakeUps();
     loop_.run();
     metricsThread_.stop();
+    if (desk_) desk_->stop();
     return result_;
   }
 
@@ -175,6 +179,7 @@ class Replica {
   install::WebhookKeeper webhooks_;
   MetricsThread metricsThread_;
   endpoints::WebhookTimes webhookTimes_;
+  std::optional<endpoints::Desk> desk_;
   endpoints::Router router_;
   endpoints::Liveness liveness_{loop_};
   endpoints::Readiness readiness_{loop_};

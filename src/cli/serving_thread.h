@@ -19,7 +19,7 @@ namespace muster::cli {
 class ServingThread {
  public:
   ServingThread(kube::ClusterAccess access, net::EventLoop& stateLoop)
-      : client_(loop_, std::move(access)), reports_(stateLoop, auth_) {}
+      : client_(loop_, std::move(access)), reports_(stateLoop, loop_, auth_) {}
   ~ServingThread();
 
   Result<> start(net::ServerOptions options, net::RequestHandler handler);

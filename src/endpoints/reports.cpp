@@ -21,8 +21,11 @@ net::ServerResponse refusalOf(const kube::Verdict& verdict) {
 
 }  // namespace
 
-Reports::Reports(net::EventLoop& stateLoop, kube::DelegatedAuth& auth)
-    : stateLoop_(stateLoop), auth_(auth), renderThread_([this] { renderLoop_.run(); }) {}
+Reports::Reports(net::EventLoop& stateLoop, net::EventLoop& serverLoop, kube::DelegatedAuth& auth)
+    : stateLoop_(stateLoop),
+      serverLoop_(serverLoop),
+      auth_(auth),
+      renderThread_([this] { renderLoop_.run(); }) {}
 
 Reports::~Reports() {
   renderLoop_.stop();
@@ -53,6 +56,15 @@ void Reports::serveFixed(const net::ServerRequest& request, kube::Reading readin
         [answer = std::move(answer)](const net::Respond& allowed) { allowed(answer); });
 }
 
+void Reports::mayAlso(std::shared_ptr<const net::ServerRequest> request, kube::Reading reading,
+                      std::function<void(bool allowed)> done) {
+  serverLoop_.post(
+      [this, request = std::move(request), reading = std::move(reading), done = std::move(done)] {
+        auth_.check(*request, reading,
+                    [done](const kube::Verdict& verdict) { done(verdict.code == 200); });
+      });
+}
+
 std::map<int, std::uint64_t> Reports::responses() const {
   const std::lock_guard lock(responsesMutex_);
   return responses_;
@@ -67,7 +79,8 @@ void Reports::guard(const net::ServerRequest& request, kube::Reading reading, ne
     }
     respond(std::move(response));
   };
-  if (request.method != "GET") return counting(refusalOf({405, "this path takes only GET"}));
+  const std::string method = reading.verb == "create" ? "POST" : "GET";
+  if (request.method != method) return counting(refusalOf({405, "this path takes only " + method}));
   auth_.check(request, std::move(reading),
               [counting, allowed = std::move(allowed)](const kube::Verdict& verdict) {
                 verdict.code == 200 ? allowed(counting) : counting(refusalOf(verdict));

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <thread>
 
@@ -20,7 +21,7 @@ class Reports {
   using Take = std::function<Render()>;
 
   // `auth` belongs to the server thread. Neither loop may run on after this is gone.
-  Reports(net::EventLoop& stateLoop, kube::DelegatedAuth& auth);
+  Reports(net::EventLoop& stateLoop, net::EventLoop& serverLoop, kube::DelegatedAuth& auth);
   ~Reports();
 
   // These three are for the server thread, and answer only a caller who may do this reading.
@@ -30,11 +31,15 @@ class Reports {
                   net::ServerResponse answer);
   void guard(const net::ServerRequest& request, kube::Reading reading, net::Respond respond,
              std::function<void(net::Respond)> allowed);
+  // Safe on any thread, and calls back on the server's. What cannot be checked is not allowed.
+  void mayAlso(std::shared_ptr<const net::ServerRequest> request, kube::Reading reading,
+               std::function<void(bool allowed)> done);
   // How many answers had each status. Safe on any thread.
   std::map<int, std::uint64_t> responses() const;
 
  private:
   net::EventLoop& stateLoop_;
+  net::EventLoop& serverLoop_;
   kube::DelegatedAuth& auth_;
   std::atomic<int> underWay_ = 0;
   mutable std::mutex responsesMutex_;

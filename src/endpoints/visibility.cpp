@@ -8,6 +8,7 @@
 
 #include "api/well_known.h"
 #include "controllers/views/pending.h"
+#include "endpoints/discovery.h"
 
 namespace muster::endpoints {
 namespace {
@@ -21,20 +22,7 @@ std::string visibilityVersion(std::string_view version) {
   return fmt::format("{}/{}", api::visibility::kGroup, version);
 }
 
-Json groupDiscovery() {
-  JsonArray versions;
-  for (const char* version : api::visibility::kVersions) {
-    versions.push_back(
-        JsonObject{{"groupVersion", visibilityVersion(version)}, {"version", version}});
-  }
-  return JsonObject{{"kind", "APIGroup"},
-                    {"apiVersion", "v1"},
-                    {"name", api::visibility::kGroup},
-                    {"versions", versions},
-                    {"preferredVersion", versions.front()}};
-}
-
-Json versionDiscovery(std::string_view version) {
+Json visibilityResources(std::string_view version) {
   JsonArray resources;
   for (const api::Resource& queue : {api::kClusterQueues, api::kLocalQueues}) {
     resources.push_back(JsonObject{{"name", queue.plural},
@@ -48,10 +36,7 @@ Json versionDiscovery(std::string_view version) {
                                    {"kind", kSummaryKind},
                                    {"verbs", JsonArray(1, "get")}});
   }
-  return JsonObject{{"kind", "APIResourceList"},
-                    {"apiVersion", "v1"},
-                    {"groupVersion", visibilityVersion(version)},
-                    {"resources", std::move(resources)}};
+  return versionDiscovery(visibilityVersion(version), std::move(resources));
 }
 
 // `parts` is the path after the group: a version, then a queue's pending Workloads.
@@ -149,7 +134,9 @@ void addVisibility(Router& router, Reports& reports, const controllers::ControlP
     const auto& versions = api::visibility::kVersions;
     const bool served = parts.empty() || std::ranges::find(versions, parts[0]) != versions.end();
     if (served && parts.size() <= 1) {
-      const Json document = parts.empty() ? groupDiscovery() : versionDiscovery(parts[0]);
+      const Json document = parts.empty() ? groupDiscovery(api::visibility::kGroup,
+                                                           {versions.begin(), versions.end()})
+                                          : visibilityResources(parts[0]);
       return reports.serveFixed(request, {.path = request.path}, std::move(respond),
                                 {.body = serialize(document)});
     }

@@ -159,7 +159,8 @@ def test_the_adapters_values_keep_their_meaning(tmp_path):
         served = {
             item["spec"]["group"] for (kind, _), item in objects.items() if kind == "APIService"
         }
-        return files, load_all(files["config.yaml"])[1], served - {"visibility.kueue.x-k8s.io"}
+        own = {"visibility.kueue.x-k8s.io", "insight.muster.dev"}
+        return files, load_all(files["config.yaml"])[1], served - own
 
     theirs = yaml.safe_load((ROOT / "tests/cluster/data/rules.yaml").read_text())
     rules = {

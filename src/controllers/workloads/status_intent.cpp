@@ -16,7 +16,7 @@ constexpr std::string_view kOwnConditions[] = {
     api::conditions::kEvicted,       api::conditions::kPreempted,
     api::conditions::kRequeued,      api::conditions::kDeactivationTarget,
     api::conditions::kFinished,      "WaitingForReplacementPods",
-    lifecycle::kFlavorsSkipped, lifecycle::kLastEviction};
+    lifecycle::kFlavorsSkipped,      lifecycle::kLastEviction};
 
 Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
   const bool urgent = step.action == lifecycle::Step::Action::Decide;
