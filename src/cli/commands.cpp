@@ -6,6 +6,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/command.h"
 #include "cli/doctor/doctor.h"
+#include "cli/explain/explain.h"
 #include "cli/output.h"
 #include "cli/pause/pause.h"
 #include "cli/sandbox_commands.h"
@@ -41,6 +42,7 @@ Command declareCommands(std::string program) {
   root.example("See who holds GPUs, and who wastes them", "audit -A");
 
   // In the order of the help.
+  declareExplain(root);
   declareAudit(root);
   declareReclaim(root);
 
