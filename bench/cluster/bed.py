@@ -72,6 +72,7 @@ class Bed:
         self.configuration = configuration
         self.processes = {each["name"]: Process(each["pid"]) for each in status["components"]}
         self.ports = {each["name"]: each.get("port") for each in status["components"]}
+        self.kubeconfig_file = str(status["kubeconfig"])
         self._kubectl = [status["kubectl"], "--kubeconfig", status["kubeconfig"]]
         self._kubectl += ["--cache-dir", scratch / "kubectl"]
         self.kubeconfig = json.loads(self.kubectl("config", "view", "--raw", "-o", "json"))
@@ -92,6 +93,7 @@ def fresh_bed(
     flags: tuple[str, ...] = ("--api-only",),
     configuration: Json = CONFIGURATION,
     settings: Json | None = None,
+    replicas: int = 1,
 ) -> Iterator[Bed]:
     with tempfile.TemporaryDirectory(prefix="muster-bench-") as name:
         scratch = Path(name)
@@ -104,7 +106,7 @@ def fresh_bed(
             return output_of(muster, "sandbox", *arguments, "--dir", scratch / "sandbox")
 
         try:
-            sandbox("up", *flags, f"--replicas={int(with_muster)}", f"--config={config}")
+            sandbox("up", *flags, f"--replicas={replicas * with_muster}", f"--config={config}")
             yield Bed(json.loads(sandbox("status", "-o", "json")), scratch, configuration)
         finally:
             sandbox("down")

@@ -1,0 +1,107 @@
+"""Runs Jobs whose limits are their true run times, and holds each start against its estimate."""
+
+import json
+import random
+import statistics
+import time
+from datetime import datetime
+from itertools import combinations
+from pathlib import Path
+
+from bench.audit.population import GPU
+from bench.cluster.api import BenchError, Json
+from bench.cluster.bed import Bed, fresh_bed, output_of, progress, retry
+from bench.cluster.load import JOBS, KUEUE, create_queues, quota_of, submit
+from bench.cluster.report import Figures
+
+POLICIES = ("StrictFIFO", "backfill", "BestEffortFIFO")
+ESTIMATES = "/apis/insight.muster.dev/v1alpha1/namespaces/default/estimates"
+QUOTA = 64
+# The first Job holds all the quota for this long, so that every estimate is made before any start.
+HEAD_START_SECONDS = 20
+
+
+def timed_job(name: str, gpus: int, seconds: int) -> Json:
+    labels = {"queue-name": "bench", "max-exec-time-seconds": str(seconds)}
+    container = {
+        "name": "main",
+        "image": "trainer",
+        "command": ["sleep", str(seconds)],
+        "resources": {"limits": {GPU: str(gpus)}},
+    }
+    return {
+        "metadata": {"name": name, "labels": {f"kueue.x-k8s.io/{k}": v for k, v in labels.items()}},
+        "spec": {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}},
+    }
+
+
+def seconds_of(moment: str) -> float:
+    return datetime.fromisoformat(moment).timestamp()
+
+
+def await_estimates(bed: Bed, count: int) -> list[Json]:
+    def all_of_them() -> list[Json]:
+        rows = [each for each in bed.api.get(ESTIMATES)["items"] if each["estimatedStart"]]
+        return rows if len(rows) == count else []
+
+    return retry("an estimate for every Job", all_of_them)
+
+
+def await_starts(bed: Bed, version: str, names: set[str]) -> dict[str, float]:
+    """When each Job was seen to be unsuspended."""
+    starts: dict[str, float] = {}
+    for job in bed.api.watch(JOBS, version):
+        if job["metadata"]["name"] in names and not job["spec"]["suspend"]:
+            starts.setdefault(job["metadata"]["name"], time.time())
+            if len(starts) == len(names):
+                break
+    return starts
+
+
+def measure(muster: Path, policy: str, jobs: int) -> Figures:
+    progress(f"Running {jobs} Jobs under {policy}")
+    with fresh_bed(
+        muster, with_muster=True, flags=("--nodes=2", f"--gpus-per-node={QUOTA}")
+    ) as bed:
+        strategy = "StrictFIFO" if policy == "StrictFIFO" else "BestEffortFIFO"
+        create_queues(bed.api, {"bench": quota_of(GPU, QUOTA) | {"queueingStrategy": strategy}})
+        backfill = {"muster.dev/backfill": json.dumps(policy == "backfill")}
+        bed.api.patch(f"{KUEUE}/clusterqueues/bench", {"metadata": {"annotations": backfill}})
+        version = bed.api.version(JOBS)
+        submit(bed.api, timed_job("first", QUOTA, HEAD_START_SECONDS + jobs // 20))
+        chance = random.Random(1)
+        for number in range(jobs):
+            gpus = chance.choice([1, 1, 2, 2, 4, 4, 8, 16])
+            submit(bed.api, timed_job(f"job-{number}", gpus, chance.randint(5, 25)))
+
+        rows = await_estimates(bed, jobs)
+        estimated = {row["owner"]["name"]: seconds_of(row["estimatedStart"]) for row in rows}
+        job_of = {row["metadata"]["name"]: row["owner"]["name"] for row in rows}
+        flags = ("--snapshot", "--starts", "-ojson", f"--kubeconfig={bed.kubeconfig_file}")
+        [run] = json.loads(output_of(muster, "simulate", *flags))["runs"]
+        simulated = {
+            job_of[each["name"]]: seconds_of(each["start"])
+            for each in run["starts"]
+            if each["name"] in job_of
+        }
+        if simulated.keys() != estimated.keys():
+            raise BenchError("the simulator did not start every Job")
+        if time.time() >= min(estimated.values()):
+            raise BenchError("a Job was due before the estimates had been read")
+        started = await_starts(bed, version, set(estimated))
+
+    errors = [abs(started[name] - estimated[name]) for name in started]
+    swapped = sum(
+        (simulated[one] - simulated[other]) * (started[one] - started[other]) < 0
+        for one, other in combinations(started, 2)
+    )
+    return {
+        "From the first start to the last (s)": max(started.values()) - min(started.values()),
+        "Median error of an estimate (s)": statistics.median(errors),
+        "Worst error (s)": max(errors),
+        "Jobs within 3 s of their estimate": sum(error <= 3 for error in errors),
+        "Estimates that differ from the simulator": sum(
+            estimated[name] != simulated[name] for name in started
+        ),
+        "Pairs that started out of the simulator's order": swapped,
+    }
