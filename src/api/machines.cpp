@@ -214,9 +214,12 @@ MachineGroup readMachineGroup(const Json& object) {
   const std::string bound = annotations.own("cluster-api-autoscaler-node-group-");
   group.minSize = annotations.count(bound + "min-size").value_or(0);
   group.maxSize = annotations.count(bound + "max-size").value_or(0);
-  const std::string_view authority = asText(at(spec, "authoritativeAPI"));
-  group.excluded = (!authority.empty() && authority != "MachineAPI") ||
-                   isTrue(at(spec, "paused")) ||
+  // While OpenShift hands a set back from Cluster API, only the status says that it is not done.
+  const auto isOthers = [](const Json& part) {
+    const std::string_view authority = asText(at(part, "authoritativeAPI"));
+    return !authority.empty() && authority != "MachineAPI";
+  };
+  group.excluded = isOthers(spec) || isOthers(at(object, "status")) || isTrue(at(spec, "paused")) ||
                    group.metadata.annotations.contains(annotations.own("paused"));
   group.rollingOut = group.kind == "MachineDeployment" && reportsRollout(at(object, "status"));
   readDeclaredCapacity(group, annotations);

@@ -1,6 +1,7 @@
 #include "cli/read_only_server.h"
 
 #include "base/json.h"
+#include "base/json_buffer.h"
 
 namespace muster::cli {
 
@@ -32,7 +33,7 @@ net::Handle ReadOnlyServer::watch(kube::Request request,
 }
 
 void ReadOnlyServer::hold(std::weak_ptr<Listener> listener, std::string_view line) {
-  const auto event = parseJson(line);
+  const auto event = parseStoredJson(line);
   ResourceVersion version;
   if (event) version.text = asText(at(*event, "object", "metadata", "resourceVersion"));
   // An error has no version, and must not be lost when the watch then ends.

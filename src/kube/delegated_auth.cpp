@@ -219,11 +219,12 @@ class Reviewer {
     Running& running = running_[id];
     running.waiting.push_back(std::move(done));
     if (running.waiting.size() > 1) return;
-    running.call = server_.send({.verb = Verb::Create,
-                                 .resource = kind_,
-                                 .body = std::move(body),
-                                 .timeout = kReviewTimeout},
-                                [this, id](const Reply& reply) { onReply(id, reply); });
+    send(id,
+         {.verb = Verb::Create,
+          .resource = kind_,
+          .body = std::move(body),
+          .timeout = kReviewTimeout},
+         true);
   }
 
  private:
@@ -235,6 +236,14 @@ class Reviewer {
     std::vector<Done> waiting;
     net::Handle call;
   };
+
+  // A review changes nothing, so it can be sent again if its connection broke.
+  void send(const std::string& id, const Request& request, bool first) {
+    running_.at(id).call = server_.send(request, [this, id, request, first](const Reply& reply) {
+      if (first && reply.code == 0 && !reply.neverSent) return send(id, request, false);
+      onReply(id, reply);
+    });
+  }
 
   void onReply(const std::string& id, const Reply& reply) {
     const auto ended = running_.extract(id);

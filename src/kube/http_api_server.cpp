@@ -7,12 +7,11 @@
 
 #include "kube/credentials.h"
 #include "kube/http_request.h"
+#include "kube/watch_framing.h"
+#include "net/secrets.h"
 
 namespace muster::kube {
 namespace {
-
-// Far above any object that etcd stores.
-constexpr std::size_t kLongestWatchEvent = std::size_t{64} << 20;
 
 std::optional<Duration> retryAfterOf(const net::Headers& headers) {
   const std::string_view text = net::findHeader(headers, "retry-after");
@@ -39,7 +38,9 @@ class HttpApiServer::Impl {
   net::Handle start(Result<net::HttpRequest> request, std::function<void(std::string_view)> onEvent,
                     std::function<void(Reply)> done) {
     const std::uint64_t id = ++lastId_;
-    const auto call = std::make_shared<Call>(Call{std::move(onEvent), std::move(done)});
+    const auto call = std::make_shared<Call>();
+    call->onEvent = std::move(onEvent);
+    call->done = std::move(done);
     calls_.emplace(id, call);
     if (!request) {
       giveUp(id, request.error().message);
@@ -55,7 +56,7 @@ class HttpApiServer::Impl {
     std::function<void(std::string_view)> onEvent;
     std::function<void(Reply)> done;
     std::optional<net::HttpRequest> unsent;
-    std::string partialLine;
+    WatchFraming framing;
     bool ended = false;
     net::Handle pending;
   };
@@ -94,6 +95,7 @@ class HttpApiServer::Impl {
     call.pending =
         client_.send(std::move(request), [this, id, credential](net::HttpResponse response) {
           if (response.status == 401) credentials_.rejected(credential);
+          if (response.status >= 300) net::hideSecret(response.body, credential->token);
           if (response.neverSent) credentials_.unreachable();
           finish(id, toReply(std::move(response)));
         });
@@ -111,16 +113,11 @@ class HttpApiServer::Impl {
 
   void splitLines(std::uint64_t id, std::string_view data) {
     const std::shared_ptr<Call> call = calls_.at(id);
-    for (std::size_t end = 0; (end = data.find('\n')) != std::string_view::npos;) {
-      std::string joined = std::exchange(call->partialLine, {});
-      std::string_view line = data.substr(0, end);
-      if (!joined.empty()) line = joined.append(line);
-      data.remove_prefix(end + 1);
-      if (!net::trimmed(line).empty()) call->onEvent(line);
-      if (call->ended) return;
-    }
-    call->partialLine += data;
-    if (call->partialLine.size() > kLongestWatchEvent) {
+    const WatchFraming::State state = call->framing.take(data, [&call](std::string_view line) {
+      call->onEvent(line);
+      return !call->ended;
+    });
+    if (state == WatchFraming::State::EventTooLong) {
       finish(id, {.failure = "the watch sent an event larger than 64 MiB"});
     }
   }

@@ -19,13 +19,14 @@ constexpr Duration kLongestSilence = std::chrono::seconds(150);
 constexpr Duration kProbation = std::chrono::seconds(11);
 constexpr Duration kLookForKindEvery = std::chrono::seconds(5);
 constexpr int kPatienceWithOptional = 2;
+// Each makes the pages four times as large: 32,000 objects at most.
+constexpr int kMostPageGrowths = 3;
 constexpr Duration kBriefWatch = std::chrono::seconds(1);
 constexpr Duration kLongWatch = std::chrono::minutes(1);
 
 // Null if malformed.
 Json parseListed(std::string_view text) {
-  // The API server's own limit is 10,000, and one deep object must not stop a whole list.
-  auto parsed = parseIntoOneBuffer(text, 10'100);
+  auto parsed = parseIntoOneBuffer(text, kDeepestStored);
   return parsed ? *std::move(parsed) : Json();
 }
 
@@ -77,7 +78,7 @@ void Reflector::list() {
 
 void Reflector::requestPage(std::string continueToken) {
   Request page = request();
-  page.limit = kPageSize;
+  page.limit = kPageSize << (2 * expiredLists_);
   page.continueToken = std::move(continueToken);
   page.timeout = kListTimeout;
   call_ = server_.send(std::move(page), [this](const Reply& reply) { onPage(reply); });
@@ -86,6 +87,8 @@ void Reflector::requestPage(std::string continueToken) {
 void Reflector::onPage(const Reply& reply) {
   if (selection_.optional && reply.code == 404) return finishAbsent();
   if (!reply.ok()) {
+    // A list that takes longer than the server keeps its history would never end.
+    if (reply.code == 410) expiredLists_ = std::min(expiredLists_ + 1, kMostPageGrowths);
     fail(describe(reply), &Reflector::list, reply.retryAfter.value_or(Duration()));
     if (selection_.optional && setbacks_ > kPatienceWithOptional) tellRefreshed();
     return;
@@ -107,6 +110,7 @@ void Reflector::onPage(const Reply& reply) {
 void Reflector::finishList() {
   const bool rewound = listVersion_ < position_;
   position_ = listVersion_;
+  expiredLists_ = 0;
   if (std::exchange(synced_, true)) ++stats_.relists;
   if (std::exchange(absent_, false)) log::info("the cluster now serves {}", resource_.plural);
   lastFailure_.clear();

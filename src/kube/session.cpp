@@ -1,5 +1,6 @@
 #include "kube/session.h"
 
+#include "base/json_buffer.h"
 #include "kube/list_page.h"
 
 namespace muster::kube {
@@ -11,7 +12,7 @@ constexpr int kMostListRestarts = 3;
 
 Result<Json> objectIn(const Reply& reply) {
   if (!reply.ok()) return Error{describe(reply)};
-  auto json = parseJson(reply.body);
+  auto json = parseStoredJson(reply.body);
   if (json && json->is_object()) return json;
   return Error{"the answer is not a Kubernetes object: check the server's address"};
 }

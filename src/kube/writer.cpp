@@ -40,7 +40,7 @@ Outcome::Kind classify(const Reply& reply) {
 
 Outcome toOutcome(const Reply& reply) {
   if (reply.ok()) {
-    auto object = parseIntoOneBuffer(reply.body);
+    auto object = parseIntoOneBuffer(reply.body, kDeepestStored);
     return {.kind = classify(reply),
             .code = reply.code,
             .object = object ? *std::move(object) : Json()};
@@ -209,13 +209,16 @@ class Writer::Impl {
     flight.write.request.sendBy = deadline_;
     flight.pending = server_.send(flight.write.request,
                                   [this, slot, sent = scheduler_.monotonic()](Reply reply) {
-                                    pace_.note(reply, sent, scheduler_.monotonic());
-                                    onReply(slot, std::move(reply));
+                                    onReply(slot, std::move(reply), sent);
                                   });
   }
 
-  void onReply(Slot slot, Reply reply) {
+  void onReply(Slot slot, Reply reply, Instant sent) {
     Flight& flight = *slot->second.flight;
+    // A disruption budget refuses with 429 too, which says nothing of the server's load.
+    if (reply.code != 429 || flight.write.request.subresource != "eviction") {
+      pace_.note(reply, sent, scheduler_.monotonic());
+    }
     if (reply.code == 429) ++stats_.throttled;
     if (reply.code != 429 || flight.attempts >= kMostAttempts || draining_) {
       return finish(slot, reply);

@@ -45,6 +45,8 @@ Result<> CurlTransfer::prepare() {
   set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   set(CURLOPT_PATH_AS_IS, 1L);
   set(CURLOPT_NOSIGNAL, 1L);
+  // Otherwise giving up on a name lookup blocks the whole loop until the lookup ends.
+  set(CURLOPT_QUICK_EXIT, 1L);
   set(CURLOPT_ERRORBUFFER, detail_.data());
   set(CURLOPT_TIMEOUT_MS, inMilliseconds(request_.timeout));
   set(CURLOPT_CONNECTTIMEOUT_MS, inMilliseconds(HttpClient::kConnectTimeout));

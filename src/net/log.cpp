@@ -3,7 +3,9 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include <algorithm>
 #include <memory>
+#include <string>
 
 namespace muster::log {
 namespace {
@@ -39,7 +41,11 @@ bool enabled(Level level) {
 }
 
 void write(Level level, std::string_view line) {
-  logger().log(toSpdlog(level), spdlog::string_view_t(line.data(), line.size()));
+  // Messages quote users' text, which must neither start a line nor steer a terminal.
+  std::string plain(line);
+  std::ranges::replace_if(
+      plain, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, ' ');
+  logger().log(toSpdlog(level), spdlog::string_view_t(plain));
 }
 
 }  // namespace muster::log

@@ -4,7 +4,9 @@
 
 #include <map>
 
+#include "base/encoding.h"
 #include "kube/credentials.h"
+#include "net/secrets.h"
 #include "promql/narrow.h"
 
 namespace muster::prom {
@@ -15,6 +17,27 @@ constexpr std::size_t kMostOpenRequests = 256;
 constexpr std::size_t kLargestAnswer = std::size_t{256} << 20;
 constexpr std::string_view kNamesPath = "label/__name__/values";
 constexpr const char* kRangePath = "query_range";
+
+// A refusal's words reach logs, and whoever asked for the metric.
+void hideCredentials(std::string& refusal, const Server& server, std::string_view token) {
+  net::hideSecret(refusal, token);
+  for (const auto& header : server.access.headers) {
+    const std::string_view value = header.second;
+    // Without a scheme such as Bearer.
+    net::hideSecret(refusal, value.substr(value.rfind(' ') + 1));
+  }
+  for (const std::string_view parameter : net::splitOn('&', server.parameters)) {
+    const std::string_view value = parameter.substr(parameter.find('=') + 1);
+    net::hideSecret(refusal, value);
+    net::hideSecret(refusal, net::percentDecode(value));
+  }
+  const std::string& url = server.access.server;
+  if (const std::size_t length = url.size() - server.address().size(); length > 0) {
+    const std::string login = net::percentDecode(url.substr(url.find("//") + 2, length - 1));
+    net::hideSecret(refusal, encodeBase64(login));
+    net::hideSecret(refusal, login.substr(login.find(':') + 1));
+  }
+}
 
 }  // namespace
 
@@ -120,19 +143,31 @@ class Client::Impl {
   }
 
   void send(const Question& question, const kube::Credentials::Current& credential) {
-    calls_.at(question).pending =
-        http_.send(requestFor(question, *credential),
-                   [this, question, credential](const net::HttpResponse& response) {
-                     // OpenShift's proxies answer 403 to a token that has expired.
-                     if ((response.status == 401 || response.status == 403) &&
-                         !std::exchange(calls_.at(question).repeated, true)) {
-                       credentials_.rejected(credential);
-                       const auto next = credentials_.current();
-                       if (!next || next->token != credential->token) return authenticate(question);
-                     }
-                     auto answer = readAnswer(response, question.path == kRangePath);
-                     finish(question, answer ? std::move(answer) : failure(answer.error().message));
-                   });
+    calls_.at(question).pending = http_.send(
+        requestFor(question, *credential),
+        [this, question, credential, sent = loop_.monotonic()](net::HttpResponse response) {
+          if (isWorthRepeating(calls_.at(question), response, credential, sent)) {
+            return authenticate(question);
+          }
+          if (response.status != 200) hideCredentials(response.body, server_, credential->token);
+          auto answer = readAnswer(response);
+          finish(question, answer ? std::move(answer) : failure(answer.error().message));
+        });
+  }
+
+  bool isWorthRepeating(Call& call, const net::HttpResponse& response,
+                        const kube::Credentials::Current& credential, Instant sent) {
+    // OpenShift's proxies answer 403 to a token that has expired.
+    const bool refused = response.status == 401 || response.status == 403;
+    // The HTTP client repeats only a GET whose connection broke, but no query changes anything.
+    const bool cutOff = response.status == 0 && !response.neverSent &&
+                        server_.method == api::HttpMethod::Post &&
+                        loop_.monotonic() - sent < server_.timeout / 2;
+    if (!(refused || cutOff) || std::exchange(call.repeated, true)) return false;
+    if (cutOff) return true;
+    credentials_.rejected(credential);
+    const auto next = credentials_.current();
+    return !next || next->token != credential->token;
   }
 
   Error failure(std::string_view what) const {

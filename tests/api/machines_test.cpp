@@ -94,6 +94,7 @@ TEST(MachineGroups, SayWhatKeepsThemFromScaling) {
   EXPECT_THAT(read("spec: {}").problem, testing::HasSubstr("spec.replicas"));
   EXPECT_TRUE(read("metadata: {annotations: {cluster.x-k8s.io/paused: ''}}").excluded);
   EXPECT_TRUE(read("spec: {authoritativeAPI: ClusterAPI}").excluded);
+  EXPECT_TRUE(read("status: {authoritativeAPI: Migrating}").excluded);
   EXPECT_TRUE(read("status: {replicas: 3, updatedReplicas: 1}").rollingOut);
   EXPECT_TRUE(read("status: {conditions: [{type: RollingOut, status: 'True'}]}").rollingOut);
   EXPECT_FALSE(read("status: {replicas: 3, updatedReplicas: 3}").rollingOut);

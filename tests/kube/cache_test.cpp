@@ -86,6 +86,19 @@ TEST_F(CacheTest, AnExpiredContinueTokenDropsThePagesSoFar) {
   EXPECT_THAT(changes, ElementsAre(">b@2"));
 }
 
+TEST_F(CacheTest, AListThatKeepsOutlastingItsTokenTakesLargerPages) {
+  for (const int limit : {500, 2000, 8000, 32000, 32000}) {
+    EXPECT_EQ(server.next().request.limit, limit);
+    server.next().reply(200, podList(9, {}, "more"));
+    server.next().reply(410);
+    clock.advance(30s);
+  }
+  sync(20, {});
+  clock.advance(5s);
+  expire();
+  EXPECT_EQ(server.next().request.limit, 500);
+}
+
 TEST_F(CacheTest, AWatchResumesFromTheLastEventOrBookmarkAfterACloseOrSilence) {
   sync(9, {});
   server.stream().emit("ADDED", pod("a", 10));

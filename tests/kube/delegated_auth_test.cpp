@@ -124,6 +124,15 @@ TEST_F(DelegatedAuthTest, EqualQuestionsShareAReviewForTenSeconds) {
   EXPECT_THAT(codes, ElementsAre(200, 200, 200, 403, 401));
 }
 
+TEST_F(DelegatedAuthTest, AReviewWhoseConnectionBreaksIsSentOnceMore) {
+  sync();
+  check(bearer);
+  server.next().reply({.failure = "the connection broke"});
+  EXPECT_THAT(codes, ElementsAre());
+  server.next().reply({.failure = "the connection broke"});
+  EXPECT_THAT(codes, ElementsAre(503));
+}
+
 TEST_F(DelegatedAuthTest, AFailedReviewAllowsNobodyAndIsNotRemembered) {
   sync();
   check(bearer);

@@ -110,6 +110,21 @@ TEST(Session, AListWaitsOutThrottlingAndStartsOverWhenItExpires) {
   EXPECT_EQ(lookup(remote.requests().back().query, "continue"), "new");
 }
 
+TEST(Session, OneDeeplyNestedObjectStopsNoList) {
+  const std::string deep = std::string(2000, '[') + std::string(2000, ']');
+  const LocalServer server(inTurn({{.body = R"({"items": [{}, {"spec": )" + deep + "}]}"}}));
+  const auto jobs = Session(accessTo(server)).list({.resource = api::kJobs});
+  ASSERT_TRUE(jobs) << jobs.error().message;
+  EXPECT_EQ(jobs->size(), 2);
+}
+
+TEST(Session, ARefusalThatRepeatsTheTokenIsPassedOnWithoutIt) {
+  const LocalServer server(inTurn({{.status = 403, .body = "s3cret-token is unknown"}}));
+  ClusterAccess access = accessTo(server);
+  access.token = "s3cret-token";
+  EXPECT_EQ(describe(Session(access).get("/version", {})), "(hidden) is unknown (403)");
+}
+
 TEST(Credentials, ARotatedFileIsReadWithinAMinuteOrAfterA401AndABadOneIsIgnored) {
   const test::ScratchFolder folder;
   net::EventLoop loop;

@@ -192,6 +192,14 @@ TEST(Writer, AServerThatShedsLoadHalvesThePaceOnceForAllThatHadLeft) {
   EXPECT_EQ(rig.writer.stats().allowedInFlight, 8);
 }
 
+TEST(Writer, AnEvictionThatABudgetRefusesSlowsNothing) {
+  WriterRig rig({.concurrency = 16});
+  rig.submit("a", WriteClass::Decision, "", "eviction");
+  rig.clock.advance();
+  rig.server.next().reply(429);
+  EXPECT_EQ(rig.writer.stats().allowedInFlight, 16);
+}
+
 TEST(Writer, NothingLeavesAtItsDeadlineEvenAfterAFreeze) {
   WriterRig rig({.concurrency = 2});
   const Instant deadline = rig.clock.monotonic() + 10s;

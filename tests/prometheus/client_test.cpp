@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/file.h"
+#include "tests/net/raw_server.h"
 #include "tests/support/local_server.h"
 
 namespace muster::prom {
@@ -59,6 +60,41 @@ TEST(Client, SharesEqualQuestionsOverTheConfiguredConnection) {
   EXPECT_EQ(request.header("authorization"), "Bearer secret");
   EXPECT_EQ(request.header("x-scope-orgid"), "gpus");
   EXPECT_EQ(net::inspectCertificate(request.peerCertificates)->commonName, "me");
+}
+
+TEST(Client, PassesOnNoCredentialThatARefusalRepeats) {
+  const test::LocalServer server(
+      [](const net::ServerRequest& request, const net::Respond& respond) {
+        respond({.status = 403,
+                 .body = std::string(request.header("authorization")) + ", " +
+                         std::string(request.header("x-key")) + ", " + request.query.at("key")});
+      },
+      {.plain = true});
+  const std::string address = server.url().substr(std::string_view("https://").size());
+  Server prometheus = *serverOf({.url = "http://me:s3cret-1@" + address + "?key=s3cret%2D2",
+                                 .headers = {{"X-Key", "Token s3cret-3"}}});
+  EXPECT_THAT(
+      Session(prometheus).query("up").error().message,
+      testing::EndsWith(
+          address +
+          " answered 403: Basic (hidden), Token (hidden), (hidden) (check the credentials)"));
+  prometheus.access.token = "s3cret-4";
+  EXPECT_THAT(Session(prometheus).query("up").error().message, HasSubstr("Bearer (hidden), "));
+}
+
+TEST(Client, SendsAPostedQueryAgainWhenItsConnectionBreaks) {
+  const test::RawServer server([calls = std::make_shared<int>()](int socket) {
+    test::receiveHead(socket);
+    if (++*calls == 1) return;
+    test::sendAll(socket, "HTTP/1.1 200 OK\r\nContent-Length: " +
+                              std::to_string(std::string_view(kTwoSamples).size()) + "\r\n\r\n" +
+                              kTwoSamples);
+    test::receiveHead(socket);
+  });
+  const auto answer =
+      Session(*serverOf({.url = server.url(), .method = api::HttpMethod::Post})).query("up");
+  ASSERT_TRUE(answer) << answer.error().message;
+  EXPECT_EQ(answer->samples.size(), 1);
 }
 
 TEST(Client, NamesTheCauseOfAFailureAndHidesAPassword) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json_buffer.h"
 #include "kube/status.h"
 #include "net/log.h"
 
@@ -89,7 +90,7 @@ void MachineApi::readHardware(Hardware& hardware, const api::InfrastructureRef& 
       return readHardware(hardware, reference, attempt + 1);
     }
     const ResourceList before = hardware.capacity;
-    if (const auto object = parseJson(reply.body); reply.ok() && object) {
+    if (const auto object = parseStoredJson(reply.body); reply.ok() && object) {
       hardware.capacity = api::readTemplateCapacity(*object);
     } else if (!hardware.answered) {
       log::warning("cannot read the capacity of {} {}: {}", reference.resource.kind,

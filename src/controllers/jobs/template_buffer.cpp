@@ -1,5 +1,7 @@
 #include "controllers/jobs/template_buffer.h"
 
+#include "base/json_buffer.h"
+
 namespace muster::controllers {
 namespace {
 
@@ -29,7 +31,7 @@ std::optional<JsonArray> TemplateBuffer::get(JobKind& kind, const jobs::Job& job
   const Uid& uid = job.metadata.uid;
   const auto known = entries_.find(uid);
   if (known != entries_.end() && known->second.generation == job.metadata.generation) {
-    if (auto parsed = parseJson(known->second.text)) return std::move(parsed->as_array());
+    if (auto parsed = parseStoredJson(known->second.text)) return std::move(parsed->as_array());
   }
   if (known == entries_.end() && bytes_ >= kBufferBytes) {
     queue.addAfter(waiter, kAskAgain);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json_buffer.h"
 #include "kube/status.h"
 
 namespace muster::controllers {
@@ -10,7 +11,7 @@ namespace {
 constexpr std::size_t kConcurrentReads = 8;
 
 Result<Json> resultOf(const kube::Reply& reply) {
-  if (reply.ok()) return parseJson(reply.body);
+  if (reply.ok()) return parseStoredJson(reply.body);
   if (reply.code == 404 && !kube::readStatus(reply).kindMissing) return Json();
   return Error{kube::describe(reply)};
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/meta.h"
+#include "base/json_buffer.h"
 #include "kube/status.h"
 
 namespace muster::endpoints::hpa {
@@ -51,7 +52,7 @@ Objects::Names labelTermsOf(const Object& pod) {
 }
 
 Result<Objects::Names> namesIn(const kube::Reply& reply, const std::string& plural) {
-  const auto list = parseJson(reply.body);
+  const auto list = parseStoredJson(reply.body);
   if (!reply.ok() || !list) {
     return Error{fmt::format("muster cannot list {}: {}", plural, kube::describe(reply))};
   }
