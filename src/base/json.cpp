@@ -4,6 +4,8 @@
 #include <boost/json/serialize.hpp>
 #include <cmath>
 
+#include "base/key_order.h"
+
 namespace muster {
 
 Result<Json> parseJson(std::string_view text) {
@@ -74,11 +76,11 @@ const JsonObject& members(const Json& json) {
 StringMap asStringMap(const Json& json) {
   StringMap map;
   map.reserve(members(json).size());
-  for (const auto& member : members(json)) {
+  visitForFlatMap(members(json), [&map](const auto& member) {
     if (member.value().is_string()) {
       map.emplace(std::string(member.key()), std::string(asText(member.value())));
     }
-  }
+  });
   return map;
 }
 

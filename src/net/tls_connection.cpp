@@ -21,6 +21,10 @@ namespace http = boost::beast::http;
 // One handler type for every operation keeps the templates few.
 using Completion = std::function<void(ErrorCode, std::size_t)>;
 
+constexpr std::size_t kReadSize = 16384;
+// What the parser allocates for a header line, however short.
+constexpr std::size_t kCostOfHeaderLine = 128;
+
 std::string peerChain(const SSL* ssl) {
   const X509* leaf = SSL_get0_peer_certificate(ssl);
   if (leaf == nullptr) return {};
@@ -83,7 +87,9 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
       : shared_(std::move(shared)),
         context_(std::move(context)),
         stream_(std::move(socket), *context_),
-        closed_(std::move(closed)) {}
+        closed_(std::move(closed)),
+        // The parser sets no limit of its own on a chunk's size line or trailer.
+        buffer_(shared_->options.maxHeaderBytes + kReadSize) {}
 
   void start() {
     ErrorCode ignored;
@@ -105,8 +111,19 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
 
   bool busy() const override { return busy_; }
   Instant idleSince() const override { return idleSince_; }
+  Instant awaitsPeerSince() const override { return awaitsPeerSince_; }
+  std::size_t heldBytes() const override { return held_; }
+
+  void shed() override {
+    if (!parser_) return close();
+    ServerResponse refusal = plainText(503, "too many large requests are under way: try again");
+    refusal.headers.emplace_back("Retry-After", "1");
+    interrupt(std::move(refusal));
+  }
 
   void close() override {
+    if (parser_) std::string().swap(parser_->get().body());
+    hold(0);
     ErrorCode ignored;
     stream_.next_layer().close(ignored);
     timer_ = {};
@@ -120,6 +137,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   Completion then(Step next) {
     return [self = shared_from_this(), next](ErrorCode failure, std::size_t size) {
       if (!self->closed_) return;
+      if (self->interruption_) return self->turnAway(*self->interruption_);
       failure ? self->refuse(failure) : (self.get()->*next)(size);
     };
   }
@@ -129,7 +147,7 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     shared_->options.plain ? operation(stream_.next_layer()) : operation(stream_);
   }
   void receive(Step next) {
-    onStream([&](auto& stream) { stream.async_read_some(buffer_.prepare(16384), then(next)); });
+    onStream([&](auto& stream) { stream.async_read_some(buffer_.prepare(kReadSize), then(next)); });
   }
   void parseMore(Step next) {
     onStream([&](auto& stream) { http::async_read_some(stream, buffer_, *parser_, then(next)); });
@@ -144,9 +162,24 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     });
   }
 
+  void hold(std::size_t bytes) {
+    shared_->heldBytes = shared_->heldBytes - std::exchange(held_, bytes) + bytes;
+    if (bytes > 0 && shared_->heldBytes > shared_->options.maxHeldBytes) shared_->shedBytes();
+  }
+
+  // Stops reading the request. The answer is written once the read under way has ended.
+  void interrupt(ServerResponse refusal) {
+    interruption_ = std::move(refusal);
+    std::string().swap(parser_->get().body());
+    hold(0);
+    ErrorCode ignored;
+    stream_.next_layer().cancel(ignored);
+    closeAfter(std::chrono::seconds(1));
+  }
+
   void awaitRequest() {
     busy_ = false;
-    idleSince_ = shared_->loop.monotonic();
+    awaitsPeerSince_ = idleSince_ = shared_->loop.monotonic();
     if (shared_->stopping) return close();
     if (buffer_.size() > 0) return readHeader(0);
     closeAfter(shared_->options.idleTimeout);
@@ -156,7 +189,11 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   void readHeader(std::size_t received) {
     busy_ = true;
     buffer_.commit(received);
-    closeAfter(shared_->options.requestTimeout);
+    awaitsPeerSince_ = shared_->loop.monotonic();
+    timer_ = shared_->loop.after(shared_->options.requestTimeout, [this] {
+      interrupt(plainText(408, fmt::format("the request did not arrive within {}",
+                                           formatDuration(shared_->options.requestTimeout))));
+    });
     parser_.emplace();
     parser_->header_limit(static_cast<std::uint32_t>(shared_->options.maxHeaderBytes));
     parser_->body_limit(shared_->options.maxBodyBytes);
@@ -164,6 +201,10 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   }
 
   void onHeader(std::size_t /*size*/) {
+    // The parser reserves room for a declared length at once.
+    const auto lines = std::distance(parser_->get().begin(), parser_->get().end());
+    declared_ =
+        parser_->content_length().value_or(0) + static_cast<std::size_t>(lines) * kCostOfHeaderLine;
     if (lowerCase(parser_->get()[http::field::expect]) != "100-continue") return readBody(0);
     output_ = "HTTP/1.1 100 Continue\r\n\r\n";
     sendOutput(&Connection::readBody);
@@ -171,6 +212,8 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
 
   void readBody(std::size_t /*size*/) {
     if (parser_->is_done()) return handle();
+    hold(declared_ + (parser_->chunked() ? parser_->get().body().capacity() : 0));
+    if (interruption_) return turnAway(*interruption_);
     parseMore(&Connection::readBody);
   }
 
@@ -179,6 +222,9 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     withBody_ = parser_->get().method() != http::verb::head;
     ServerRequest request = toServerRequest(parser_->release());
     request.peerCertificates = peer_;
+    parser_.reset();
+    hold(0);
+    awaitsPeerSince_ = Instant::max();
     if (request.path != "/healthz" && request.path != "/readyz") {
       shared_->lastCall = shared_->loop.monotonic();
     }
@@ -204,25 +250,42 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
         failure == http::error::end_of_stream || failure == http::error::partial_message) {
       return close();
     }
+    const ServerOptions& limits = shared_->options;
+    if (failure == http::error::body_limit) {
+      return turnAway(
+          plainText(413, fmt::format("the body is larger than {} bytes", limits.maxBodyBytes)));
+    }
+    if (failure == http::error::header_limit || failure == http::error::buffer_overflow) {
+      return turnAway(plainText(
+          431, fmt::format("the headers are larger than {} bytes", limits.maxHeaderBytes)));
+    }
+    turnAway(plainText(400, failure.message()));
+  }
+
+  // By value, since it may be the interruption.
+  void turnAway(ServerResponse refusal) {
+    interruption_.reset();
+    parser_.reset();
     keepAlive_ = false;
     withBody_ = true;
-    if (failure == http::error::body_limit) {
-      return write(plainText(
-          413, fmt::format("the body is larger than {} bytes", shared_->options.maxBodyBytes)));
-    }
-    write(plainText(failure == http::error::header_limit ? 431 : 400, failure.message()));
+    write(refusal);
   }
 
   void write(const ServerResponse& response) {
     ++turn_;
     keepAlive_ = keepAlive_ && !shared_->stopping && !shared_->windingDown;
     output_ = toWire(response, keepAlive_, withBody_);
+    awaitsPeerSince_ = shared_->loop.monotonic();
+    hold(output_.size());
+    if (!closed_) return;
     closeAfter(shared_->options.requestTimeout);
     sendOutput(&Connection::onWritten);
   }
 
   void onWritten(std::size_t /*size*/) {
-    output_ = std::string();
+    // Swapping gives the memory back, which assigning would not.
+    std::string().swap(output_);
+    hold(0);
     if (keepAlive_) return awaitRequest();
     // Closing with input unread resets the connection, and the peer could lose the answer.
     ErrorCode ignored;
@@ -231,7 +294,10 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     discardInput(0);
   }
 
-  void discardInput(std::size_t /*size*/) { receive(&Connection::discardInput); }
+  void discardInput(std::size_t /*size*/) {
+    buffer_.clear();
+    receive(&Connection::discardInput);
+  }
 
   std::shared_ptr<ServerContext> shared_;
   TlsContext context_;
@@ -245,6 +311,10 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   // How many answers have been written, which tells a late or second answer from the one awaited.
   std::uint64_t turn_ = 0;
   Instant idleSince_ = shared_->loop.monotonic();
+  Instant awaitsPeerSince_ = idleSince_;
+  std::size_t held_ = 0;
+  std::size_t declared_ = 0;
+  std::optional<ServerResponse> interruption_;
   bool busy_ = false;
   bool keepAlive_ = false;
   bool withBody_ = true;

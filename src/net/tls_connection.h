@@ -24,6 +24,9 @@ struct ServerContext {
   // Each answer ends its connection.
   bool windingDown = false;
   bool stopping = false;
+  // The sum of what the connections hold, and what to do when that is too much.
+  std::size_t heldBytes = 0;
+  std::function<void()> shedBytes;
 };
 
 // Reads a request, waits for the handler and writes the answer, again and again.
@@ -38,6 +41,12 @@ class TlsConnection {
   // Whether a request is under way.
   virtual bool busy() const = 0;
   virtual Instant idleSince() const = 0;
+  // Since when it is the peer's turn. Instant::max() while it is the handler's.
+  virtual Instant awaitsPeerSince() const = 0;
+  // Of the request being read or the answer being written.
+  virtual std::size_t heldBytes() const = 0;
+  // Gives those back, and tells the peer why if it can.
+  virtual void shed() = 0;
   virtual void close() = 0;
 };
 

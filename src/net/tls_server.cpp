@@ -1,6 +1,7 @@
 #include "net/tls_server.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <boost/asio/ip/v6_only.hpp>
@@ -36,13 +37,27 @@ Result<TlsContext> makeTlsContext(const Certificate& certificate) {
   return context;
 }
 
+// Raises the soft limit, which is often 1,024 for the sake of select().
+std::size_t mostOpenFiles() {
+  constexpr rlim_t kPlenty = 65536;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit raised{std::max(files.rlim_cur, std::min(files.rlim_max, kPlenty)), files.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : files.rlim_cur;
+}
+
 }  // namespace
 
 class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
  public:
   explicit Impl(ServerContext shared)
       : shared_(std::make_shared<ServerContext>(std::move(shared))),
-        acceptor_(shared_->loop.impl().io) {}
+        acceptor_(shared_->loop.impl().io) {
+    // The other half is for reaching the API server.
+    std::size_t& most = shared_->options.maxConnections;
+    most = std::min(most, mostOpenFiles() / 2);
+    shared_->shedBytes = [this] { shedBytes(); };
+  }
 
   Result<> listen() {
     const ServerOptions& options = shared_->options;
@@ -140,7 +155,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void admit(Tcp::socket socket) {
-    if (connections_.size() >= shared_->options.maxConnections && !closeLongestIdle()) return;
+    if (connections_.size() >= shared_->options.maxConnections && !closeSlowest()) return;
     const std::uint64_t id = ++lastId_;
     const std::lock_guard lock(contextMutex_);
     const auto connection = TlsConnection::serve(shared_, std::move(socket), context_, [this, id] {
@@ -150,14 +165,26 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     connections_.emplace(id, connection);
   }
 
-  bool closeLongestIdle() {
-    std::shared_ptr<TlsConnection> oldest;
-    for (const auto& [id, connection] : connections_) {
-      if (connection->busy()) continue;
-      if (!oldest || connection->idleSince() < oldest->idleSince()) oldest = connection;
+  bool closeSlowest() {
+    const auto slowest = std::ranges::min_element(
+        connections_, {}, [](const auto& entry) { return entry.second->awaitsPeerSince(); });
+    if (slowest == connections_.end() || slowest->second->awaitsPeerSince() == Instant::max()) {
+      return false;
     }
-    if (oldest) oldest->close();
-    return oldest != nullptr;
+    std::shared_ptr(slowest->second)->close();
+    return true;
+  }
+
+  // The largest go first, and of those the oldest, so that an ordinary request is never the one.
+  void shedBytes() {
+    while (shared_->heldBytes > shared_->options.maxHeldBytes) {
+      const std::shared_ptr<TlsConnection> largest =
+          std::ranges::max_element(connections_, {}, [](const auto& entry) {
+            return entry.second->heldBytes();
+          })->second;
+      if (largest->heldBytes() == shared_->heldBytes) return;
+      largest->shed();
+    }
   }
 
   void reportIfStopped() {

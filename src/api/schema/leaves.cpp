@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/key_order.h"
+
 namespace muster::api::schema {
 namespace {
 
@@ -61,12 +63,12 @@ bool readDuration(const Json& json, Duration& value, const Path& path, Reading& 
 template <class Map, auto ReadElement>
 bool readMap(const Json& json, Map& map, const Path& path, Reading& reading) {
   if (!json.is_object()) return reading.fail(path, "must be a map");
-  for (const auto& entry : json.get_object()) {
+  visitForFlatMap(json.get_object(), [&](const auto& entry) {
     typename Map::mapped_type element{};
     if (ReadElement(entry.value(), element, path.member(entry.key()), reading)) {
       map.emplace(std::string(entry.key()), std::move(element));
     }
-  }
+  });
   return true;
 }
 

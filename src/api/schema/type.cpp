@@ -14,6 +14,20 @@ void readElement(const Field& field, const Json& json, void* member, const Path&
   if (!field.type->read(json, value, path, reading) && held) field.holder->dropLast(member);
 }
 
+// The rules compare lists with each other, which for huge ones would take minutes. One that is only
+// somewhat too long is left to the API server, whose limit depends on the version.
+bool isFarTooLong(const Field& field, const JsonArray& list, const Path& path, Reading& reading) {
+  constexpr std::size_t kAlwaysRead = 1000;
+  if (list.size() <= kAlwaysRead) return false;
+  for (const Rule& rule : field.rules) {
+    if (rule.kind == Rule::Kind::Number && std::string_view(rule.keyword) == "maxItems" &&
+        std::ssize(list) > rule.number) {
+      return !reading.fail(path, fmt::format("must have at most {} items", rule.number));
+    }
+  }
+  return false;
+}
+
 void readField(const Field& field, const Json& json, void* owner, const Path& path,
                Reading& reading) {
   void* member = owner == nullptr || field.member == nullptr ? nullptr : field.member(owner);
@@ -25,6 +39,7 @@ void readField(const Field& field, const Json& json, void* owner, const Path& pa
     reading.fail(path, "must be a list");
     return;
   }
+  if (isFarTooLong(field, json.get_array(), path, reading)) return;
   // The member's initializer may have filled it.
   while (member != nullptr && field.holder->size(member) > 0) field.holder->dropLast(member);
   std::size_t index = 0;
@@ -71,7 +86,8 @@ std::string Path::text() const {
 }
 
 bool Reading::fail(const Path& path, std::string reason) {
-  errors.push_back({path.text(), std::move(reason)});
+  constexpr std::size_t kMostErrors = 1000;
+  if (errors.size() < kMostErrors) errors.push_back({path.text(), std::move(reason)});
   return false;
 }
 

@@ -28,10 +28,14 @@ class Composer {
   static constexpr std::size_t kBaseBudget = 16 << 20;
   static constexpr std::size_t kBudgetPerByte = 100;
   static constexpr std::size_t kCostOfNode = 64;
+  // However large the file is.
+  static constexpr std::size_t kAliasBudget = 64 << 20;
 
   struct Place {
     std::string path;
     std::size_t depth = 0;
+    // It is part of what an alias repeats.
+    bool repeated = false;
   };
 
   std::size_t followAlias(std::size_t index) const {
@@ -41,16 +45,19 @@ class Composer {
   Result<> spend(const Token& token, const Place& place) {
     if (place.depth > kDeepestNesting) return nestedTooDeeply(token.line);
     const std::size_t cost = kCostOfNode + place.path.size() + asText(token.scalar).size();
-    if (cost > budget_) {
+    if (cost > budget_ || (place.repeated && cost > aliasBudget_)) {
       return errorAt(token.line, "the file expands too far; use fewer aliases or less nesting");
     }
     budget_ -= cost;
+    if (place.repeated) aliasBudget_ -= cost;
     return {};
   }
 
   Result<> compose(Json& value, std::size_t index, const Place& place) {
-    index = followAlias(index);
     const Token& token = tokens_[index];
+    if (token.kind == Token::Kind::Alias) {
+      return compose(value, token.target, {place.path, place.depth, true});
+    }
     if (auto spent = spend(token, place); !spent) return spent;
     if (token.kind == Token::Kind::Mapping) return addMembers(value.emplace_object(), index, place);
     if (token.kind == Token::Kind::List) return addItems(value.emplace_array(), index, place);
@@ -60,7 +67,8 @@ class Composer {
 
   Result<> addItems(JsonArray& list, std::size_t index, const Place& place) {
     for (std::size_t item = index + 1; item < tokens_[index].end; item = tokens_[item].end) {
-      const Place inner{fmt::format("{}[{}]", place.path, list.size()), place.depth + 1};
+      const Place inner{fmt::format("{}[{}]", place.path, list.size()), place.depth + 1,
+                        place.repeated};
       (*lines_)[inner.path] = tokens_[item].line;
       if (auto added = compose(list.emplace_back(nullptr), item, inner); !added) return added;
     }
@@ -95,7 +103,8 @@ class Composer {
     if (strict_ && !given.insert(*name).second) {
       return errorAt(line, "the key " + quoteExcerpt(*name) + " is given twice; remove one");
     }
-    const Place inner{place.path.empty() ? *name : place.path + '.' + *name, place.depth + 1};
+    const Place inner{place.path.empty() ? *name : place.path + '.' + *name, place.depth + 1,
+                      place.repeated};
     (*lines_)[inner.path] = line;
     return compose(object[*name], tokens_[key].end, inner);
   }
@@ -111,7 +120,7 @@ class Composer {
       }
     }
     std::reverse(sources.begin(), sources.end());
-    const Place inner{place.path, place.depth + 1};
+    const Place inner{place.path, place.depth + 1, true};
     if (auto spent = spend(tokens_[index], inner); !spent) return spent;
     for (const std::size_t source : sources) {
       const std::size_t mapping = followAlias(source);
@@ -127,6 +136,7 @@ class Composer {
   const Tokens& tokens_;
   bool strict_;
   std::size_t budget_;
+  std::size_t aliasBudget_ = kAliasBudget;
   std::map<std::string, int, std::less<>>* lines_ = nullptr;
 };
 
