@@ -71,7 +71,7 @@ STAND_INS = {
     "zzreach": "$.servicePort",
 }
 STAND_IN = re.compile("|".join(map(re.escape, STAND_INS)))
-OWNERS = re.compile(r"(?<=owner\.kind\) in )\[.*\]")
+OWNERS = re.compile(r"(?<=owner\.kind\) in )\[[^]]*\]")
 METRICS_GROUPS = ["custom.metrics.k8s.io", "external.metrics.k8s.io", "metrics.k8s.io"]
 PARENT_KINDS = ["deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"]
 GATED_KINDS = ["pod", *PARENT_KINDS]

@@ -13,6 +13,7 @@
 #include "base/patch.h"
 #include "endpoints/router.h"
 #include "jobs/admission.h"
+#include "jobs/parts.h"
 #include "jobs/registry.h"
 
 namespace muster::endpoints {
@@ -37,7 +38,7 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
 // An error if the answer depends on something that the caches do not hold yet.
 Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
                                 const controllers::DefaultQueueNamespaces* defaultQueues,
-                                const controllers::Lineage& lineage) {
+                                const controllers::Lineage& lineage, bool asPart) {
   std::vector<api::Resource> kinds = jobs::enabledKinds(config);
   kinds.push_back(api::kPods);
   const auto kind = std::ranges::find_if(kinds, [&](const api::Resource& each) {
@@ -52,19 +53,22 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
       *kind == api::kPods ? lineage.coversPod(metadata) : lineage.covers(metadata);
   if (!covered && old.is_null()) return Error{"muster has not seen this object's owner yet"};
   const bool labelled = !lookup(metadata.labels, api::labels::kQueueName).empty();
-  if (!labelled && defaultQueues == nullptr && covered == false) {
+  if (!labelled && defaultQueues == nullptr && (asPart || covered == false)) {
     return Error{"muster is starting and has not listed the LocalQueues"};
   }
   // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
   const std::string_view user = asText(at(request, "userInfo", "username"));
   const bool own = user == api::ownUserName(config.ns);
-  return jobs::review(*kind, object, old.is_null() ? nullptr : &old,
-                      {.config = config,
-                       .namespaceHasDefaultQueue =
-                           defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
-                       .ownWrite = own,
-                       .covered = covered != false,
-                       .user = user});
+  const jobs::ReviewContext context{
+      .config = config,
+      .namespaceHasDefaultQueue =
+          defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
+      .ownWrite = own,
+      .covered = covered != false,
+      .user = user};
+  const Json* before = old.is_null() ? nullptr : &old;
+  return asPart ? jobs::reviewPart(*kind, object, before, context)
+                : jobs::review(*kind, object, before, context);
 }
 
 std::string joinRefusals(const std::vector<std::string>& refusals) {
@@ -106,11 +110,9 @@ net::ServerResponse reviewReply(const Json& review, JsonObject response) {
   return {.body = serialize(std::move(reply))};
 }
 
-}  // namespace
-
-net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
-                                          const controllers::DefaultQueueNamespaces* defaultQueues,
-                                          const controllers::Lineage& lineage) {
+net::ServerResponse answerWrite(const Json& review, const api::Config& config,
+                                const controllers::DefaultQueueNamespaces* defaultQueues,
+                                const controllers::Lineage& lineage, bool asPart) {
   if (!isReview(review, "AdmissionReview")) return notAReview("AdmissionReview");
   const Json& request = at(review, "request");
   const Json& given = at(request, "object");
@@ -120,12 +122,26 @@ net::ServerResponse answerAdmissionReview(const Json& review, const api::Config&
   const bool ownKind = asText(at(request, "resource", "group")) == api::kWorkloads.group;
   const Result<jobs::Verdict> verdict =
       ownKind ? reviewOwnKind(request, object, config)
-              : reviewJob(request, object, config, defaultQueues, lineage);
+              : reviewJob(request, object, config, defaultQueues, lineage, asPart);
   // A failed call, unlike a refusal, leaves the outcome to the webhook's failure policy.
   if (!verdict) {
     return failure(503, "ServiceUnavailable", verdict.error().message + "; try again shortly");
   }
   return reviewReply(review, admissionResponse(*verdict, given, object));
+}
+
+}  // namespace
+
+net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
+                                          const controllers::DefaultQueueNamespaces* defaultQueues,
+                                          const controllers::Lineage& lineage) {
+  return answerWrite(review, config, defaultQueues, lineage, false);
+}
+
+net::ServerResponse answerPartReview(const Json& review, const api::Config& config,
+                                     const controllers::DefaultQueueNamespaces* defaultQueues,
+                                     const controllers::Lineage& lineage) {
+  return answerWrite(review, config, defaultQueues, lineage, true);
 }
 
 net::ServerResponse answerConversionReview(Json review) {

@@ -12,6 +12,10 @@ namespace muster::endpoints {
 net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
                                           const controllers::DefaultQueueNamespaces* defaultQueues,
                                           const controllers::Lineage& lineage);
+// For a write to a part of a job by someone else than that job's controller.
+net::ServerResponse answerPartReview(const Json& review, const api::Config& config,
+                                     const controllers::DefaultQueueNamespaces* defaultQueues,
+                                     const controllers::Lineage& lineage);
 
 net::ServerResponse answerConversionReview(Json review);
 

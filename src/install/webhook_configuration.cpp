@@ -10,6 +10,8 @@
 #include "base/encoding.h"
 #include "install/objects.h"
 #include "jobs/gated/marks.h"
+#include "jobs/gated/template_cost.h"
+#include "jobs/parts.h"
 #include "jobs/registry.h"
 #include "jobs/slices.h"
 
@@ -128,15 +130,49 @@ Json jobWebhook(const char* name, bool updates, const char* queueLabelTest,
   return webhook;
 }
 
+// Of those who may write a job, only its controller and administrators may write its status. The
+// API server allows two such questions in one expression, and an object has one controller.
+std::string writesAnothersPart(const std::vector<std::string>& ownerKinds) {
+  return fmt::format(
+      "(oldObject == null || object.?spec != oldObject.?spec || "
+      "object.metadata.?labels != oldObject.metadata.?labels || "
+      "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || "
+      "object.metadata.?annotations[?'{0}'] != oldObject.metadata.?annotations[?'{0}']) && "
+      "[object, oldObject].exists(each, each != null && "
+      "each.metadata.?ownerReferences.orValue([]).exists(owner, "
+      "owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in {1} && "
+      "!authorizer.group(owner.apiVersion.split('/')[0]).resource(owner.kind.lowerAscii() + 's')"
+      ".subresource('status').namespace(request.namespace).check('update').allowed()))",
+      api::annotations::kWorkload, serialize(textList(ownerKinds)));
+}
+
+Json partsWebhook(const Options& options) {
+  const api::Config& config = options.config;
+  JsonArray rules;
+  for (const api::Resource& kind : jobs::enabledKinds(config)) {
+    rules.push_back(webhookRule(kind.group, {kind.version}, {kind.plural}, true));
+  }
+  Json webhook = basicWebhook("parts.jobs.muster.dev", std::move(rules), options);
+  ensure(webhook, "clientConfig", "service", "path") = jobs::kPartsPath;
+  ensure(webhook, "namespaceSelector") = api::toJson(config.managedJobsNamespaceSelector);
+  ensure(webhook, "matchConditions")
+      .as_array()
+      .push_back(
+          namedCondition("writes-anothers-part", writesAnothersPart(jobs::ownerKinds(config))));
+  // It also selects the parts of jobs that no queue holds.
+  if (!config.manageJobsWithoutQueueName) failOpen(webhook);
+  return webhook;
+}
+
 // A pod's other edits, such as that of a finalizer, pass while muster is down.
 std::string createsOrEditsMarks() {
   namespace gated = jobs::gated;
-  const Json marks =
-      textList({gated::kManaged, gated::kGroupName, gated::kGroupTotal, gated::kRoleHash,
-                gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
-                gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName,
-                api::labels::kPodSet, api::labels::kQueueName, api::labels::kPriorityClass,
-                api::labels::kMaxExecTime, api::annotations::kAdmissionGatedBy, gated::kHandMade});
+  const Json marks = textList(
+      {gated::kManaged, gated::kGroupName, gated::kGroupTotal, gated::kRoleHash,
+       gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
+       gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName, api::labels::kPodSet,
+       api::labels::kQueueName, api::labels::kPriorityClass, api::labels::kMaxExecTime,
+       api::annotations::kAdmissionGatedBy, gated::kHandMade, gated::kTemplateCost});
   return fmt::format(
       "oldObject == null ? '{}' in object.metadata.?annotations.orValue({{}}) : "
       "(object.spec.?schedulingGates != oldObject.spec.?schedulingGates || {}.exists(key, "
@@ -250,6 +286,7 @@ Manifest webhookConfiguration(const Options& options) {
   const bool allJobs = options.config.manageJobsWithoutQueueName;
   if (!jobs::enabledKinds(options.config).empty()) {
     webhooks.push_back(jobWebhook("jobs.muster.dev", true, allJobs ? nullptr : "Exists", options));
+    webhooks.push_back(partsWebhook(options));
     if (!allJobs) {
       // It catches a job that follows its `default` LocalQueue faster than the keeper does.
       Json& unlabelled =

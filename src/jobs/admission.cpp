@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "jobs/gated/marks.h"
 #include "jobs/gated/review.h"
+#include "jobs/growth.h"
 #include "jobs/naming.h"
 #include "jobs/placement.h"
 #include "jobs/registry.h"
@@ -133,13 +134,21 @@ void reviewUpdate(const Adapter& adapter, Json& object, const Json& oldObject,
     refuseLabel(verdict, api::labels::kQueueName,
                 "cannot be removed in a namespace with a default LocalQueue");
   }
-  if (queued && old.suspended && !job.suspended) {
+  if (queued && (old.suspended || old.runsElsewhere) && !job.suspended) {
     adapter.hold(object);
     job.suspended = true;
     verdict.warnings.emplace_back("this job stays suspended until its queue admits it");
   }
-  if (!old.suspended && !job.suspended) keepWhatTheStartAdded(job, old, object);
   reviewJobEdit(job, old, verdict);
+  if (!old.suspended && !job.suspended) {
+    keepWhatTheStartAdded(job, old, object);
+    // Pods that were made before muster could stop the job would run on through their grace.
+    if (!old.ending && outgrows(adapter.read(object), old)) {
+      adapter.hold(object);
+      verdict.warnings.emplace_back(
+          "this edit needs another admission, so the job stops until its queue starts it again");
+    }
+  }
 
   // A fault that is already stored must not block other edits, such as removing a finalizer.
   Verdict before;

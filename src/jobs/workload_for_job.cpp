@@ -47,7 +47,8 @@ bool sameContainers(const api::PodTemplate& left, const api::PodTemplate& right)
   return left.containersHash == right.containersHash &&
          left.shape->containers == right.shape->containers &&
          left.shape->initContainers == right.shape->initContainers &&
-         left.shape->resources == right.shape->resources;
+         left.shape->resources == right.shape->resources &&
+         left.shape->claimTemplates == right.shape->claimTemplates;
 }
 
 // A running job may have the smaller count with which it was admitted.

@@ -84,6 +84,40 @@ TEST_F(Webhooks, TurnAwayWhatIsNotAReview) {
   }
 }
 
+TEST_F(Webhooks, TurnAwayAReviewPastALimitAndSayWhich) {
+  const auto refusal = [this](std::string body) {
+    const net::ServerResponse response = call(api::kAdmissionPath, std::move(body));
+    return std::to_string(response.status) + " " +
+           std::string(asText(at(yaml(response.body), "message")));
+  };
+  const std::string commas(500'000, ',');
+  EXPECT_EQ(refusal(std::string((16 << 20) + 1, ' ')),
+            "413 a review may hold at most 16777216 bytes");
+  EXPECT_EQ(refusal("[" + commas + "]"), "413 a review may hold at most 500000 values");
+  EXPECT_EQ(refusal(std::string(257, '[')), "400 the JSON is nested deeper than 256 levels");
+  EXPECT_THAT(refusal(R"(["\")" + commas + R"("])"), testing::HasSubstr("must be a"));
+
+  Json workload = test::kueueObject("Workload", "{}");
+  ensure(workload, "spec", "podSets") = JsonArray(1001, JsonObject());
+  EXPECT_EQ(at(responseOf(create("{group: kueue.x-k8s.io}", workload)), "status", "message"),
+            "spec.podSets: must have at most 18 items");
+}
+
+TEST_F(Webhooks, OnlyAPodIsPartOfAWrapperByItsAnnotation) {
+  api::Config config = api::defaultConfig();
+  config.integrations.frameworks = {"workload.codeflare.dev/appwrapper"};
+  controllers::Lineage wrapping(config);
+  wrapping.noteWorkload(
+      {.key = {"team", "w"},
+       .ownerReferences = {{"workload.codeflare.dev/v1beta2", "AppWrapper", "a", {"a"}, true}}},
+      true);
+  const api::ObjectMeta claiming{.key = {"team", "x"},
+                                 .annotations = {{api::annotations::kWorkload, "w"}},
+                                 .ownerReferences = {{"v1", "ConfigMap", "c", {"c"}, true}}};
+  EXPECT_EQ(wrapping.coversPod(claiming), true);
+  EXPECT_EQ(wrapping.covers(claiming), false);
+}
+
 TEST_F(Webhooks, LetOnlyMustersOwnAccountStartAJob) {
   const auto isHeld = [this](const char* user) {
     Json request = yaml(R"(

@@ -166,6 +166,19 @@ metadata:
   EXPECT_EQ(movesIn(group, true), (Moves{{"set-0", Do::ReportStranger}}));
   EXPECT_TRUE(ungates(controller, injected));
   EXPECT_FALSE(ungates(controller, "[{resources: {limits: {cpu: 1, nvidia.com/gpu: 1}}}]"));
+
+  // A partition makes the controller build a pod from a costlier revision.
+  const Json admitted = set;
+  ensure(set, "spec", "template", "spec", "containers") = yaml(injected);
+  gated::reviewParent(gated::kStatefulSet, set, &admitted, {config});
+  EXPECT_FALSE(ungates(controller, injected));
+  set = patched(admitted,
+                "spec: {template: {metadata: {annotations: {muster.dev/template-cost: null}}}}");
+  EXPECT_FALSE(ungates(controller, injected));
+  // One that an earlier muster marked is not rolled out for the sake of the new mark.
+  const Json earlier = set;
+  gated::reviewParent(gated::kStatefulSet, set, &earlier, {config});
+  EXPECT_EQ(set, earlier);
 }
 
 TEST(GatedPods, ThePodThatCleansUpAfterAnElasticRayClusterIsNotGated) {

@@ -3,52 +3,19 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <fstream>
 #include <random>
-#include <sstream>
 
 #include "base/field_path.h"
-#include "base/yaml.h"
 #include "jobs/admission.h"
 #include "jobs/placement.h"
 #include "jobs/registry.h"
-#include "tests/jobs/job_builder.h"
+#include "tests/jobs/examples.h"
 
 namespace muster::test {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-// The example of the adapter's kind, held, with a merge patch on top.
-Json exampleOf(const jobs::Adapter& adapter, std::string_view patch = "{}") {
-  const std::string_view framework = adapter.framework();
-  std::ifstream file(fmt::format("{}/examples/kinds/{}.yaml", MUSTER_SOURCE_DIR,
-                                 framework.substr(framework.rfind('/') + 1)));
-  if (!file) throw std::runtime_error("no example is found; run this from the build folder");
-  std::stringstream text;
-  text << file.rdbuf();
-  const auto documents = parseYaml(text.str(), true);
-  Json object = documents->back().value;
-  if (documents->size() > 1) {
-    ensure(object, jobs::kReferencedSpec) = at(documents->front().value, "spec");
-  }
-  adapter.hold(object);
-  applyMergePatch(object, json(patch));
-  return object;
-}
-
-void carryOut(const jobs::Patch& patch, Json& object) {
-  patch.edit ? patch.edit(object) : applyMergePatch(object, patch.body);
-}
-
-std::vector<jobs::Placement> placementsOf(const jobs::Job& job) {
-  std::vector<jobs::Placement> all;
-  all.reserve(job.podSets.size());
-  for (const api::PodSet& podSet : job.podSets)
-    all.push_back(jobs::placementOf(podSet.podTemplate));
-  return all;
-}
 
 // Starts and stops the job, checks both, and returns it as it then is.
 Json startAndStop(const jobs::Adapter& adapter, Json object) {
@@ -186,13 +153,17 @@ TEST(Kinds, SparkChargesWhatOnlyItsConfNames) {
   EXPECT_EQ(driver.limits.at("amd.com/gpu").text(), "1");
   EXPECT_EQ(driver.requests.at("memory").text(), "512Mi");
 
-  for (const char* key : {"spark.executor.resource.gpu.amount", "spark.executor.instances",
-                          "spark.dynamicAllocation.enabled"}) {
+  for (const char* key :
+       {"spark.executor.resource.gpu.amount", "spark.executor.instances",
+        "spark.dynamicAllocation.enabled", "spark.kubernetes.executor.podTemplateFile"}) {
     Json bad = object;
     ensure(bad, "spec", "sparkConf", key) = "TRUE";
     EXPECT_THAT(spark.validate(bad, nullptr),
                 ElementsAre(HasSubstr(fmt::format("spec.sparkConf[{}]: ", key))));
   }
+  ensure(object, "spec", "sparkConf").get_object().erase("spark.driver.resource.gpu.vendor");
+  EXPECT_THAT(spark.validate(object, nullptr),
+              ElementsAre(HasSubstr("[spark.driver.resource.gpu.vendor]: is required")));
 }
 
 TEST(Kinds, ATrainJobKeepsOtherPatchesAndCanBeStoppedWithoutItsRuntime) {

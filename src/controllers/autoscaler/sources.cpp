@@ -1,6 +1,7 @@
 #include "controllers/autoscaler/sources.h"
 
 #include <algorithm>
+#include <array>
 
 #include "api/codec.h"
 #include "api/well_known.h"
@@ -37,6 +38,17 @@ ForeignLease readForeignLease(const Json& object) {
   lease.term = std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, 86'400));
   lease.heldUntil = *renewed + lease.term;
   return lease;
+}
+
+// Where only administrators can write, in the order in which they count.
+std::array<std::string_view, 3> trustedNamespaces(const api::Config& config) {
+  return {config.ns, "openshift-machine-api", "kube-system"};
+}
+
+bool isATenants(const Context& context, const std::string& ns) {
+  bool hasQueue = false;
+  context.cluster.localQueues.forEachIn(ns, [&](const api::LocalQueue&) { hasQueue = true; });
+  return hasQueue && std::ranges::count(trustedNamespaces(context.config), ns) == 0;
 }
 
 }  // namespace
@@ -132,6 +144,12 @@ void Sources::addAdmissions(capacity::autoscale::Snapshot& snapshot) const {
 
 void Sources::addLeases(capacity::autoscale::Snapshot& snapshot) const {
   leases_.appendTo(snapshot.leases);
+  // Anyone can make a Lease of that name in a namespace of their own.
+  if (api::otherAutoscalerLease(snapshot.settings).ns.empty()) {
+    std::erase_if(snapshot.leases, [this](const auto& lease) {
+      return isATenants(context_, lease->metadata.key.ns);
+    });
+  }
   for (auto& lease : snapshot.leases) {
     const auto seen = leaseHeldUntil_.find(lease->metadata.uid);
     if (seen == leaseHeldUntil_.end()) continue;
@@ -143,7 +161,7 @@ void Sources::addLeases(capacity::autoscale::Snapshot& snapshot) const {
 void Sources::addPriorities(capacity::autoscale::Snapshot& snapshot) const {
   capacity::Shared<api::GroupPriorities> all;
   priorities_.appendTo(all);
-  for (const char* ns : {context_.config.ns.c_str(), "openshift-machine-api", "kube-system"}) {
+  for (const std::string_view ns : trustedNamespaces(context_.config)) {
     for (const auto& each : all) {
       if (each->metadata.key.ns == ns && snapshot.priorities.empty()) snapshot.priorities = {each};
     }

@@ -114,7 +114,14 @@ void JobController::reconcile(const Key& key) {
   }
 
   if (stops) return stop(*job, workload.get());
-  if (!over && job->suspended && isCleared(*job, workload.get())) return start(*job, *workload);
+  if (!over && job->suspended && isCleared(*job, workload.get())) {
+    // The admission pays for one set of pods, so those of an earlier run must be gone.
+    const Key started{key.ns, jobs::originOf(*workload)};
+    if (!context_.cluster.livePods(started, job->metadata.uid, context_.scheduler.now()).any) {
+      return start(*job, *workload);
+    }
+    queue_.addAfter(key, std::chrono::seconds(1));
+  }
   writer_.settle(key);
 }
 
@@ -130,11 +137,29 @@ bool JobController::mustStop(const jobs::Job& job, const api::Workload* workload
   }
   if (workload == nullptr)
     return !job.suspended || jobs::isPlaced(job, jobs::workloadKeyOf(job).name);
-  if (lifecycle::mayRun(*workload)) return jobs::overrunsAdmission(job, *workload);
+  if (lifecycle::mayRun(*workload)) {
+    return jobs::overrunsAdmission(job, *workload) || racedItsAdmission(job, *workload);
+  }
   // Even a suspended job is stopped once, since a start that this or a former leader sent may still
   // be on its way.
   return !job.suspended || jobs::isPlaced(job, *workload) ||
          (lifecycle::isAdmitted(workload->status) && !runs_.fenced.contains(job.metadata.uid));
+}
+
+// What another controller admitted, or `muster adopt` found running, stays where it is.
+bool JobController::racedItsAdmission(const jobs::Job& job, const api::Workload& workload) const {
+  if (job.suspended || jobs::isPlaced(job, workload) || job.incomplete ||
+      job.metadata.annotations.contains(jobs::kAdopted) ||
+      lifecycle::trueCondition(workload.status, api::conditions::kAdmitted)->lastTransitionTime <=
+          leadingSince_) {
+    return false;
+  }
+  const auto wanted =
+      jobs::admittedPlacements(job, workload, context_.cluster.flavorLookup(), context_.config);
+  return wanted && !std::ranges::equal(*wanted, job.podSets, {}, &jobs::Placement::nodeSelector,
+                                       [](const api::PodSet& podSet) -> const StringMap& {
+                                         return podSet.podTemplate.shape->nodeSelector;
+                                       });
 }
 
 void JobController::start(const jobs::Job& job, const api::Workload& workload) {

@@ -25,6 +25,8 @@ class JobController {
   void reconcile(const Key& key);
   bool isCleared(const jobs::Job& job, const api::Workload* workload) const;
   bool mustStop(const jobs::Job& job, const api::Workload* workload) const;
+  // Whether it was started by hand as this leader admitted it, and runs off its flavors.
+  bool racedItsAdmission(const jobs::Job& job, const api::Workload& workload) const;
   void start(const jobs::Job& job, const api::Workload& workload);
   void stop(const jobs::Job& job, const api::Workload* workload);
   void send(const jobs::Job& job, jobs::Patch patch, std::optional<api::Event> event);
@@ -37,6 +39,7 @@ class JobController {
   JobKind& kind_;
   TemplateBuffer& templates_;
   RunLog& runs_;
+  const Time leadingSince_ = context_.scheduler.now();
   WorkQueue queue_;
   ObjectWriter writer_;
   WorkloadCreator creator_;

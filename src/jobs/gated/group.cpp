@@ -6,17 +6,11 @@
 #include <map>
 
 #include "api/well_known.h"
+#include "jobs/gated/template_cost.h"
 #include "jobs/naming.h"
 
 namespace muster::jobs::gated {
 namespace {
-
-// In a pod, unlike in a template, the API server has made each lone limit a request.
-ResourceList impliedRequests(const api::ResourceRequirements& resources) {
-  ResourceList asked = resources.requests;
-  asked.insert(resources.limits.begin(), resources.limits.end());
-  return asked;
-}
 
 bool costsLikeTemplate(const api::PodShape& pod, const api::PodShape& podTemplate) {
   const auto alike = [](const api::ContainerShape& one, const api::ContainerShape& other) {
@@ -41,14 +35,23 @@ ResourceList devicesOf(const api::PodShape& shape) {
   return total;
 }
 
-// A pod that a controller made from a template has gained defaults and injected containers, so only
-// its devices are compared.
+// A template from before muster wrote its cost on it gets the benefit of the doubt.
+bool isOfAnEqualTemplate(const Member& member, const api::PodTemplate& paid) {
+  const std::string_view cost = lookup(member.traits->annotations, kTemplateCost);
+  if (member.traits->handMade) return false;
+  return cost.empty() ? !paid.annotations.contains(kTemplateCost) : cost == costOf(*paid.shape);
+}
+
+// A pod that a controller made from the template has gained defaults and injected containers, so
+// only its devices are compared.
 bool fitsPodSet(const Group& group, const Member& member, const api::PodSet& podSet) {
   const api::PodShape& asked = *member.traits->shape;
   const api::PodShape& paid = *podSet.podTemplate.shape;
   if (group.id.source == Source::Pod) return true;
   if (group.id.source == Source::Group) return sameRequests(asked, paid);
-  if (member.traits->handMade && !costsLikeTemplate(asked, paid)) return false;
+  if (!costsLikeTemplate(asked, paid) && !isOfAnEqualTemplate(member, podSet.podTemplate)) {
+    return false;
+  }
   return asked.claimTemplates == paid.claimTemplates && devicesOf(asked) == devicesOf(paid);
 }
 

@@ -7,6 +7,7 @@
 #include "api/shared_pool.h"
 #include "api/well_known.h"
 #include "base/encoding.h"
+#include "jobs/gated/template_cost.h"
 #include "jobs/naming.h"
 #include "jobs/reading.h"
 #include "jobs/slices.h"
@@ -42,7 +43,8 @@ std::shared_ptr<const Traits> traitsOf(const Json& pod, const api::ObjectMeta& m
   traits.role = roleOf(pod, meta, traits.group.source);
   traits.labels = onlyKeys(meta.labels, {api::labels::kQueueName, api::labels::kPriorityClass,
                                          api::labels::kMaxExecTime});
-  traits.annotations = onlyKeys(meta.annotations, {api::annotations::kAdmissionGatedBy});
+  traits.annotations =
+      onlyKeys(meta.annotations, {api::annotations::kAdmissionGatedBy, kTemplateCost});
   if (traits.group.source == Source::Group) {
     traits.total = parseCount(lookup(meta.annotations, kGroupTotal)).value_or(0);
   }

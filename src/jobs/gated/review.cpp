@@ -9,6 +9,7 @@
 #include "base/names.h"
 #include "jobs/gated/member.h"
 #include "jobs/gated/parent.h"
+#include "jobs/gated/template_cost.h"
 #include "jobs/naming.h"
 #include "jobs/reading.h"
 #include "jobs/slices.h"
@@ -83,14 +84,23 @@ bool madeFromTemplate(const api::ObjectMeta& pod, std::string_view user) {
 // KubeRay makes it from the head's template once the job has stopped, when no gate is lifted.
 bool cleansUpAfterRay(const api::ObjectMeta& pod) {
   return lookup(pod.labels, "ray.io/node-type") == "redis-cleanup" &&
-         lookup(pod.labels, api::labels::kPodSet) == "head";
+         lookup(pod.labels, api::labels::kPodSet) == "head" && pod.controller()->kind == "Job";
+}
+
+// Only these kinds make the pods of an elastic job, and the review of parts sees to it that a pod
+// names no such controller falsely.
+bool isOfAnElasticJob(const api::ObjectMeta& pod) {
+  const api::OwnerReference* owner = pod.controller();
+  return pod.annotations.contains(kSliceName) && lookup(pod.labels, kManaged) == "true" &&
+         owner != nullptr &&
+         ((owner->apiVersion == "batch/v1" && owner->kind == "Job") ||
+          (owner->apiVersion == "ray.io/v1" && owner->kind == "RayCluster"));
 }
 
 void reviewNewPod(Json& pod, const ReviewContext& context, Verdict& verdict) {
   Job job{.metadata = api::readMetadata(pod)};
   api::ObjectMeta& meta = job.metadata;
-  if (meta.annotations.contains(kSliceName) && meta.controller() != nullptr &&
-      lookup(meta.labels, kManaged) == "true") {
+  if (isOfAnElasticJob(meta)) {
     if (!cleansUpAfterRay(meta)) addGate(pod, kElasticGate);
     return;
   }
@@ -152,8 +162,8 @@ void reviewPodEdit(const Json& pod, const Json& oldPod, Verdict& verdict) {
       refuse(verdict, "labels", name, "cannot change on a queued pod");
     }
   }
-  for (const char* name :
-       {kGroupName, kGroupTotal, kRoleHash, kSuspendingParent, kSliceName, kHandMade}) {
+  for (const char* name : {kGroupName, kGroupTotal, kRoleHash, kSuspendingParent, kSliceName,
+                           kHandMade, kTemplateCost}) {
     if (lookup(now.annotations, name) != lookup(before.annotations, name)) {
       refuse(verdict, "annotations", name, "cannot change on a queued pod");
     }
@@ -180,6 +190,25 @@ void markTemplates(const Kind& kind, Json& object, const Roles& roles, bool queu
       }
     }
   }
+}
+
+// An edit that leaves the cost alone must not cause a rollout, so it adds no missing mark.
+void markCost(Json& statefulSet, const Json* old) {
+  std::string ignored;
+  const auto read = [&](const Json& set) {
+    return api::readPodTemplate(at(set, "spec", "template"), ignored);
+  };
+  const api::PodTemplate now = read(statefulSet);
+  if (!at(statefulSet, "spec", "template").is_object()) return;
+  std::string cost = now.annotations.contains(kSuspendingParent) ? costOf(*now.shape) : "";
+  if (old != nullptr) {
+    const api::PodTemplate before = read(*old);
+    if (before.annotations.contains(kSuspendingParent) &&
+        !before.annotations.contains(kTemplateCost) && costOf(*before.shape) == cost) {
+      cost.clear();
+    }
+  }
+  setOrErase(ensure(statefulSet, "spec", "template"), "annotations", kTemplateCost, cost);
 }
 
 // Each pod of a Deployment has a Workload of its own, which is made from the pod alone.
@@ -230,6 +259,7 @@ Verdict reviewParent(const Kind& kind, Json& object, const Json* old,
   const std::string_view marked =
       asText(at(object, "spec", "template", "metadata", "annotations", kSuspendingParent));
   const bool ofALeaderSet = marked == kLeaderWorkerSet.framework && &kind == &kStatefulSet;
+  if (ofALeaderSet) markCost(object, old);
   if (context.covered || ofALeaderSet) return verdict;
   if (old == nullptr) giveDefaultQueue(object, context);
 
@@ -256,6 +286,7 @@ Verdict reviewParent(const Kind& kind, Json& object, const Json* old,
     return verdict;
   }
   markTemplates(kind, object, roles, queued);
+  if (&kind == &kStatefulSet) markCost(object, old);
   return verdict;
 }
 

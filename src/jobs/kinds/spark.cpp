@@ -27,7 +27,7 @@ Json sparkMemory(const Json& given) {
 }
 
 // Spark asks Kubernetes for VENDOR/NAME, given spark.ROLE.resource.NAME.amount and .vendor.
-std::vector<std::pair<std::string, std::string>> configuredDevices(const Json& conf,
+std::vector<std::pair<std::string, std::string>> configuredDevices(Roles& roles, const Json& conf,
                                                                    const std::string& role) {
   constexpr std::string_view kAmount = ".amount";
   const std::string prefix = fmt::format("spark.{}.resource.", role);
@@ -37,7 +37,11 @@ std::vector<std::pair<std::string, std::string>> configuredDevices(const Json& c
     if (!takePrefix(name, prefix) || !name.ends_with(kAmount)) continue;
     name.remove_suffix(kAmount.size());
     const auto vendor = asText(at(conf, fmt::format("{}{}.vendor", prefix, name)));
-    if (vendor.empty()) continue;
+    if (vendor.empty()) {
+      roles.fault(fmt::format("spec.sparkConf[{}{}.vendor]", prefix, name),
+                  "is required with an amount in a queued application");
+      continue;
+    }
     keysAndResources.emplace_back(std::string(entry.key()), fmt::format("{}/{}", vendor, name));
   }
   return keysAndResources;
@@ -69,7 +73,7 @@ void addSparkResources(Roles& roles, const std::string& name, Json& container) {
   fromConf(fmt::format("spark.{}.memory", name), "requests", "memory");
   fromField("memory", "requests", "memory");
   fromField("memoryLimit", "limits", "memory");
-  for (const auto& [key, resource] : configuredDevices(conf, name)) {
+  for (const auto& [key, resource] : configuredDevices(roles, conf, name)) {
     fromConf(key, "limits", resource);
   }
   // Which of the two a pod gets depends on the operator's webhook, so the larger is charged.
@@ -90,6 +94,11 @@ JsonArray& listIn(Json& podTemplate, const char* name) {
 // The pod that the operator makes of a role's template and fields.
 void addSparkRole(Roles& roles, const std::string& name, std::int32_t count) {
   const std::string path = "spec." + name;
+  const std::string file = fmt::format("spark.kubernetes.{}.podTemplateFile", name);
+  if (!at(roles.object, "spec", "sparkConf", file).is_null()) {
+    roles.fault(fmt::format("spec.sparkConf[{}]", file),
+                fmt::format("is unsupported in a queued application; use {}.template", path));
+  }
   const Json& role = atPath(roles.object, path);
   Json pod(at(role, "template"), boost::json::storage_ptr());
   JsonArray& containers = listIn(pod, "containers");

@@ -16,6 +16,8 @@ constexpr const char* kTrainerGroup = "trainer.kubeflow.org";
 constexpr const char* kPatchManager = "kueue.x-k8s.io/manager";
 constexpr const char* kPatchedJobs = "trainingRuntimeSpec.template.spec.replicatedJobs";
 constexpr const char* kPodOfJob = "template.spec.template";
+// More than a Workload holds, and few enough to compare each with each.
+constexpr std::size_t kMostPatchedJobs = 32;
 
 bool isOwnPatch(const Json& patch) {
   return asText(at(patch, "manager")) == kPatchManager;
@@ -78,7 +80,9 @@ Json renderJobSet(const Json& object, bool withOwnPatch) {
   for (const Json& patch : items(at(object, "spec", "runtimePatches"))) {
     if (isOwnPatch(patch) && !withOwnPatch) continue;
     for (const Json& patched : items(atPath(patch, kPatchedJobs))) {
-      if (runtime.is_null() && isOwnPatch(patch)) jobs.push_back(patched);
+      if (runtime.is_null() && isOwnPatch(patch) && jobs.size() < kMostPatchedJobs) {
+        jobs.push_back(patched);
+      }
       for (Json& job : jobs) {
         if (at(job, "name") != at(patched, "name")) continue;
         applyPodPatch(*ensurePath(job, kPodOfJob), atPath(patched, kPodOfJob));
