@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(muster VERSION 0.1.0 LANGUAGES CXX)
 
 option(MUSTER_TESTS "Build the tests and benchmarks" ON)
+option(MUSTER_FUZZER "Build libFuzzer's program" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
@@ -35,6 +36,10 @@ muster_layer(sandbox USES muster_install muster_promql)
 muster_layer(cli USES muster_survey muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)
+
+if(MUSTER_FUZZER)
+  include(cmake/fuzzer.cmake)
+endif()
 
 if(MUSTER_TESTS)
   enable_testing()
