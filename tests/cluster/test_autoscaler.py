@@ -7,7 +7,7 @@ import time
 
 from harness import machines as m
 from harness.cluster import Cluster, condition, is_true
-from harness.manifests import GPU, container, manifest
+from harness.manifests import GPU, container, local_queue, manifest
 from harness.pause import paused
 from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
@@ -310,7 +310,11 @@ def test_full_falls_back_to_beside_while_a_cluster_autoscaler_holds_its_lease(cl
         "leaseDurationSeconds": 600,
         "renewTime": now.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
     }
-    cluster.apply(manifest("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", spec=spec))
+    lease = manifest("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", spec=spec)
+    # A LocalQueue makes a namespace a tenant's, whose Lease counts for nothing.
+    tenant = cluster.new_namespace()
+    tenant.apply(local_queue(), lease)
+    cluster.apply(lease)
     try:
         eventually(lambda: "AutoscalerFellBack" in cluster.events("Lease", "cluster-autoscaler"))
         standard = request("standard", (1, gpu_pod()), provisioning_class=ATOMIC)
@@ -318,9 +322,11 @@ def test_full_falls_back_to_beside_while_a_cluster_autoscaler_holds_its_lease(cl
         await_true(cluster, "own")
         assert "status" not in cluster.get("provreq", "standard")
         assert "works in mode Beside, not Full" in cluster.sandbox.log("muster")
-    finally:
         cluster.delete("lease", "cluster-autoscaler")
-    await_true(cluster, "standard")
+        await_true(cluster, "standard")
+    finally:
+        for view in (cluster, tenant):
+            view.delete("lease", "cluster-autoscaler", "--ignore-not-found")
 
 
 def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
