@@ -3,11 +3,34 @@
 #include <algorithm>
 
 #include "api/well_known.h"
-#include "jobs/gated/group.h"
+#include "jobs/gated/member.h"
+#include "jobs/gated/template_cost.h"
 #include "jobs/slices.h"
 
 namespace muster::jobs {
 namespace {
+
+bool asksForMore(const api::ResourceRequirements& now, const api::ResourceRequirements& before) {
+  ResourceList had = gated::impliedRequests(before);
+  return std::ranges::any_of(gated::impliedRequests(now),
+                             [&](const auto& asked) { return asked.second > had[asked.first]; });
+}
+
+// Less is no reason to stop a job: a later webhook may be about to add its defaults again.
+bool costsMore(const api::PodShape& now, const api::PodShape& before) {
+  using Containers = std::vector<api::ContainerShape>;
+  const auto grown = [](const Containers& asked, const Containers& had) {
+    const auto within = [](const api::ContainerShape& one, const api::ContainerShape& other) {
+      return one.sidecar == other.sidecar && !asksForMore(one.resources, other.resources);
+    };
+    return asked.size() > had.size() ||
+           !std::equal(asked.begin(), asked.end(), had.begin(), within);
+  };
+  return grown(now.containers, before.containers) ||
+         grown(now.initContainers, before.initContainers) ||
+         asksForMore(now.resources, before.resources) ||
+         now.claimTemplates != before.claimTemplates;
+}
 
 std::vector<std::string> ownGates(const api::PodTemplate& podTemplate) {
   std::vector<std::string> gates = podTemplate.schedulingGates;
@@ -42,10 +65,8 @@ bool outgrows(const Job& job, const Job& old) {
     if (before == old.podSets.end()) return true;
     const api::PodTemplate& now = podSet.podTemplate;
     const api::PodTemplate& had = before->podTemplate;
-    // Other containers can mean a second set of pods, as in a RayService's upgrade.
     return (podSet.count > before->count && !gatesFurtherPods(had)) ||
-           now.containersHash != had.containersHash ||
-           !gated::sameRequests(*now.shape, *had.shape) ||
+           costsMore(*now.shape, *had.shape) ||
            !std::ranges::includes(now.shape->nodeSelector, had.shape->nodeSelector) ||
            !keepsItsMarks(now, had);
   });
