@@ -112,7 +112,9 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
   bool busy() const override { return busy_; }
   Instant idleSince() const override { return idleSince_; }
   Instant awaitsPeerSince() const override { return awaitsPeerSince_; }
-  std::size_t heldBytes() const override { return held_; }
+  std::size_t sheddableBytes() const override {
+    return awaitsPeerSince_ == Instant::max() ? 0 : held_;
+  }
 
   void shed() override {
     if (!parser_) return close();
@@ -222,8 +224,8 @@ class Connection final : public TlsConnection, public std::enable_shared_from_th
     withBody_ = parser_->get().method() != http::verb::head;
     ServerRequest request = toServerRequest(parser_->release());
     request.peerCertificates = peer_;
+    // The body stays counted, since a handler may keep it until it answers.
     parser_.reset();
-    hold(0);
     awaitsPeerSince_ = Instant::max();
     if (request.path != "/healthz" && request.path != "/readyz") {
       shared_->lastCall = shared_->loop.monotonic();

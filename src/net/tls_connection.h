@@ -44,7 +44,7 @@ class TlsConnection {
   // Since when it is the peer's turn. Instant::max() while it is the handler's.
   virtual Instant awaitsPeerSince() const = 0;
   // Of the request being read or the answer being written.
-  virtual std::size_t heldBytes() const = 0;
+  virtual std::size_t sheddableBytes() const = 0;
   // Gives those back, and tells the peer why if it can.
   virtual void shed() = 0;
   virtual void close() = 0;

@@ -175,14 +175,17 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     return true;
   }
 
-  // The largest go first, and of those the oldest, so that an ordinary request is never the one.
+  // The largest go first, and of those the oldest. An even share is safe, and so is a lone holder.
   void shedBytes() {
-    while (shared_->heldBytes > shared_->options.maxHeldBytes) {
+    const ServerOptions& limits = shared_->options;
+    while (shared_->heldBytes > limits.maxHeldBytes) {
       const std::shared_ptr<TlsConnection> largest =
           std::ranges::max_element(connections_, {}, [](const auto& entry) {
-            return entry.second->heldBytes();
+            return entry.second->sheddableBytes();
           })->second;
-      if (largest->heldBytes() == shared_->heldBytes) return;
+      const std::size_t bytes = largest->sheddableBytes();
+      if (bytes <= limits.maxHeldBytes / limits.maxConnections || bytes == shared_->heldBytes)
+        return;
       largest->shed();
     }
   }

@@ -96,6 +96,17 @@ TEST(ServerLimits, TheLargestRequestMakesRoomForTheOthers) {
   EXPECT_EQ(small.status() + middling.status(), "200200");
 }
 
+TEST(ServerLimits, ABodyCountsUntilItIsAnswered) {
+  std::promise<void> handled;
+  test::LocalServer server([&](const ServerRequest&, const Respond&) { handled.set_value(); },
+                           {.plain = true, .maxHeldBytes = 10'000});
+  const RawCaller kept(server, announce(8000) + std::string(8000, 'x'));
+  handled.get_future().wait();
+  const RawCaller next(server, announce(4000));
+  ASSERT_EQ(next.status(), "100");
+  EXPECT_EQ(next.status(), "503");
+}
+
 TEST(Http, GivingUpOnANameLookupDoesNotWaitForIt) {
   EventLoop loop;
   HttpClient client(loop);
