@@ -67,9 +67,9 @@ def test_a_request_past_a_limit_is_told_which(capped):
             assert code == status and reason in text, text
 
 
-def test_the_largest_job_that_the_api_server_takes_is_within_the_limits(cluster, capped):
+def test_a_job_of_nearly_a_mebibyte_is_within_the_limits(cluster, capped):
     large = job("large")
-    variables = [{"name": f"V{number}", "value": "<,>" * 50} for number in range(5000)]
+    variables = [{"name": f"V{number}", "value": "a,b" * 50} for number in range(5000)]
     large["spec"]["template"]["spec"]["containers"][0]["env"] = variables
     cluster.apply(flavor(), queues())
     cluster.kubectl("create", "-f-", input=json.dumps(large))

@@ -1016,6 +1016,90 @@
 {{- if (not $onlyLabelledJobs) }}
       objectSelector: {}
 {{- end }}
+    -
+      name: "parts.jobs.muster.dev"
+      admissionReviewVersions: ["v1"]
+      sideEffects: "None"
+{{- if $onlyLabelledJobs }}
+      failurePolicy: "Ignore"
+      timeoutSeconds: 2
+{{- end }}
+      clientConfig:
+        service:
+          namespace: {{ toJson $.config.namespace }}
+          name: {{ toJson $.config.internalCertManagement.webhookServiceName }}
+          port: {{ toJson $.servicePort }}
+          path: "/admit/part"
+      rules:
+{{- range $kind := $.settings.jobKinds }}
+        - {apiGroups: [{{ toJson $kind.group }}], apiVersions: [{{ toJson $kind.version }}], resources: [{{ toJson ($kind.plural | default (printf "%ss" (lower $kind.kind))) }}], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jobKind }}
+        - {apiGroups: ["batch"], apiVersions: ["v1"], resources: ["jobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jobsetKind }}
+        - {apiGroups: ["jobset.x-k8s.io"], apiVersions: ["v1alpha2"], resources: ["jobsets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $trainjobKind }}
+        - {apiGroups: ["trainer.kubeflow.org"], apiVersions: ["v1alpha1"], resources: ["trainjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayclusterKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayclusters"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayjobKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayserviceKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayservices"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $appwrapperKind }}
+        - {apiGroups: ["workload.codeflare.dev"], apiVersions: ["v1beta2"], resources: ["appwrappers"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $spark $sparkapplicationKind }}
+        - {apiGroups: ["sparkoperator.k8s.io"], apiVersions: ["v1beta2"], resources: ["sparkapplications"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $pytorchjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["pytorchjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $tfjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["tfjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $xgboostjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["xgboostjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $paddlejobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["paddlejobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jaxjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["jaxjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $mpijobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v2beta1"], resources: ["mpijobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $queuesPods $gatesPods $podKind }}
+        - {apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $deploymentKind }}
+        - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["deployments"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $statefulsetKind }}
+        - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $leaderworkersetKind }}
+        - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: ["v1"], resources: ["leaderworkersets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+      matchConditions:
+        -
+          name: "not-only-leaving"
+          expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || has(request.subResource) || object.?spec != oldObject.?spec"
+        -
+          name: "writes-anothers-part"
+          expression: {{ printf "(oldObject == null || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload']) && [object, oldObject].exists(each, each != null && each.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in %s && !authorizer.group(owner.apiVersion.split('/')[0]).resource(owner.kind.lowerAscii() + 's').subresource('status').namespace(request.namespace).check('update').allowed()))" (toJson $owners) | toJson }}
+      namespaceSelector: {{ toJson $.config.managedJobsNamespaceSelector }}
+{{- if (not $onlyLabelledJobs) }}
+      failurePolicy: "Fail"
+      timeoutSeconds: 10
+{{- end }}
 {{- if $onlyLabelledJobs }}
     -
       name: "unlabelled.jobs.muster.dev"
@@ -1122,7 +1206,7 @@
           expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || has(request.subResource) || object.?spec != oldObject.?spec"
         -
           name: "marked"
-          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/hand-made\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
+          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/hand-made\",\"muster.dev/template-cost\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
       namespaceSelector: {{ toJson $.config.managedJobsNamespaceSelector }}
       objectSelector: {matchLabels: {kueue.x-k8s.io/managed: "true"}}
 {{- end }}
