@@ -22,6 +22,7 @@ target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-strin
 muster_layer(lifecycle USES muster_api)
 muster_layer(capacity USES muster_fit)
 muster_layer(insight USES muster_engine muster_gpu muster_lifecycle)
+muster_layer(simulate USES muster_insight)
 muster_layer(net USES muster_base Boost::url CURL::libcurl OpenSSL::SSL spdlog::spdlog
                       Threads::Threads)
 muster_layer(kube USES muster_api muster_net)
@@ -33,7 +34,7 @@ muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_
 muster_layer(endpoints USES muster_controllers muster_rules)
 muster_layer(install USES muster_jobs muster_kube ZLIB::ZLIB)
 muster_layer(sandbox USES muster_install muster_promql)
-muster_layer(cli USES muster_survey muster_endpoints muster_install muster_sandbox)
+muster_layer(cli USES muster_simulate muster_survey muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)
 

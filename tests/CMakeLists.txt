@@ -30,8 +30,8 @@ function(muster_tests name)
            WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 endfunction()
 
-foreach(layer base api fit promql gpu rules jobs engine lifecycle capacity insight net kube
-              prometheus controllers endpoints install sandbox cli)
+foreach(layer base api fit promql gpu rules jobs engine lifecycle capacity insight simulate
+              net kube prometheus controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
 

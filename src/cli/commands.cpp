@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/pause/pause.h"
 #include "cli/sandbox_commands.h"
+#include "cli/simulate/simulate.h"
 #include "cli/typing/typing.h"
 
 namespace muster::cli {
@@ -45,6 +46,7 @@ Command declareCommands(std::string program) {
   declareExplain(root);
   declareAudit(root);
   declareReclaim(root);
+  declareSimulate(root);
 
   declareInstall(root);
   declareUninstall(root);
