@@ -224,7 +224,7 @@ def soak(folder, seed, job_count, fault_count, without=()):
     os.environ.setdefault("GOGC", "400")
     folder.mkdir(parents=True, exist_ok=True)
     history = History(folder / "history.jsonl.gz")
-    history.add(seed=seed, jobs=job_count, faults=fault_count)
+    history.add(seed=seed, jobs=job_count, faults=fault_count, without=list(without))
     with Sandbox(folder / "sandbox", **scene.SANDBOX) as sandbox:
         bed = Bed(sandbox, history, random.Random(seed))
         try:
