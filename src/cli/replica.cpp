@@ -111,6 +111,7 @@ class Replica {
       auditSource_.emplace(loop_, *std::move(server));
     }
     plane_.enableAudit(auditSource_ ? &*auditSource_ : nullptr);
+    plane_.enableUsage(auditSource_ ? &*auditSource_ : nullptr);
     return {};
   }
 

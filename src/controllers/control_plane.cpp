@@ -15,6 +15,7 @@
 #include "controllers/queues/queue_controller.h"
 #include "controllers/topology/site_feed.h"
 #include "controllers/topology/ungater.h"
+#include "controllers/usage/accountant.h"
 #include "controllers/workloads/workload_controller.h"
 #include "net/log.h"
 
@@ -86,18 +87,27 @@ class ControlPlane::Impl {
     });
     cluster.localQueues.refresh([this] { publishDefaults(); });
     Cluster::forEachCache(cluster, [](auto& cache) { cache.start(); });
+    if (accountant) accountant->cache().start();
   }
 
   void lead() {
     if (std::exchange(elected_, true)) return;
-    Cluster::forEachCache(cluster, [this](auto& cache) {
+    const auto readAgain = [this](auto& cache) {
       ++unread_;
       cache.refresh([this] {
         if (--unread_ > 0) return;
         timer_ = scheduler.after(Duration(0),
                                  [this] { cluster.whenNodesAreRead([this] { takeOver(); }); });
       });
-    });
+    };
+    Cluster::forEachCache(cluster, readAgain);
+    if (accountant) readAgain(accountant->cache());
+  }
+
+  void enableUsage(prom::Client* prometheus) {
+    if (config.settings.usage.interval > Duration(0)) {
+      accountant = std::make_unique<Accountant>(context_, server_, prometheus);
+    }
   }
 
   void mirror() {
@@ -136,6 +146,7 @@ class ControlPlane::Impl {
     RunLog runs;
     WorkQueue later(scheduler, context.wake);
     LedgerFeed(context, runs, later).load();
+    if (accountant) accountant->holdSpentQueues(stored);
     return stored;
   }
 
@@ -151,6 +162,7 @@ class ControlPlane::Impl {
   bool scales = config.settings.autoscaler.mode != api::AutoscalerMode::Disabled;
   bool audits = false;
   prom::Client* auditSource = nullptr;
+  std::unique_ptr<Accountant> accountant;
   std::unique_ptr<Leader> leader;
 
  private:
@@ -170,6 +182,10 @@ class ControlPlane::Impl {
     });
     log::info("leading, with {} ClusterQueues and {} Workloads", cluster.clusterQueues.size(),
               cluster.workloads.size());
+    if (accountant) {
+      accountant->lead(std::bind_front(&WorkloadController::revisit, &*leader->workloads));
+      leader->workloads->askBeforeErasing(std::bind_front(&Accountant::mayErase, accountant.get()));
+    }
     if (scales && !draining_) {
       autoscaler_.emplace(context_, server_, clusterApi).setWriteDeadline(deadline_);
     }
@@ -190,6 +206,7 @@ class ControlPlane::Impl {
     awake_ = false;
     if (draining_) return;
     if (!isPaused(context_)) leader->provisioning.reconcileWaiting();
+    if (accountant) accountant->reconcileWaiting();
     leader->site.reconcileWaiting();
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
@@ -247,6 +264,14 @@ void ControlPlane::setClusterApiServer(kube::ApiServer& server) {
 void ControlPlane::enableAudit(prom::Client* prometheus) {
   impl_->audits = true;
   impl_->auditSource = prometheus;
+}
+
+void ControlPlane::enableUsage(prom::Client* prometheus) {
+  impl_->enableUsage(prometheus);
+}
+
+const Accountant* ControlPlane::accountant() const {
+  return impl_->accountant.get();
 }
 
 std::shared_ptr<const AuditFigures> ControlPlane::auditFigures() const {

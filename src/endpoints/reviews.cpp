@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "api/budget.h"
 #include "api/conversion.h"
 #include "api/own_account.h"
 #include "api/review.h"
@@ -15,6 +16,7 @@
 #include "jobs/admission.h"
 #include "jobs/parts.h"
 #include "jobs/registry.h"
+#include "jobs/submitter.h"
 
 namespace muster::endpoints {
 namespace {
@@ -31,6 +33,16 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
   for (const api::FieldError& error : findings.errors) verdict.refusals.push_back(error.text());
   for (const api::FieldError& field : findings.unsupported) {
     verdict.warnings.push_back(fmt::format("{} is unsupported: {}", field.path, field.reason));
+  }
+  const std::string_view plural = asText(at(request, "resource", "resource"));
+  if (plural == api::kWorkloads.plural && change != api::Change::UpdateStatus &&
+      asText(at(request, "userInfo", "username")) != api::ownUserName(config.ns)) {
+    jobs::keepSubmitter(object, old.is_null() ? nullptr : &old);
+  }
+  if (plural == api::kClusterQueues.plural && config.settings.usage.interval == Duration(0)) {
+    const auto budgets = api::readBudgets(api::readMetadata(object));
+    if (budgets && !budgets->empty())
+      verdict.warnings.emplace_back("budgets have no effect while usage.interval is 0s");
   }
   return verdict;
 }
@@ -67,8 +79,10 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
       .covered = covered != false,
       .user = user};
   const Json* before = old.is_null() ? nullptr : &old;
-  return asPart ? jobs::reviewPart(*kind, object, before, context)
-                : jobs::review(*kind, object, before, context);
+  jobs::Verdict verdict = asPart ? jobs::reviewPart(*kind, object, before, context)
+                                 : jobs::review(*kind, object, before, context);
+  jobs::recordSubmitter(*kind, object, before, user, config);
+  return verdict;
 }
 
 std::string joinRefusals(const std::vector<std::string>& refusals) {

@@ -180,6 +180,13 @@ Manifest secretRole(const api::Config& config) {
   return may.role({config.ns, "muster-certificate"});
 }
 
+// RBAC cannot limit it to the names of days.
+Manifest usageRole(const api::Config& config) {
+  Permissions may;
+  may.allow({"get", "list", "watch", "create", "update", "delete"}, api::kConfigMaps);
+  return may.role({config.ns, "muster-usage"});
+}
+
 // The ConfigMap says which front proxy speaks for the API server.
 Manifest frontProxyRole() {
   Permissions may;
@@ -257,6 +264,7 @@ std::vector<Manifest> accessManifests(const api::Config& config) {
   std::vector<Manifest> roles = {controllerRole(config), frontProxyRole()};
   if (config.leaderElection.leaderElect) roles.push_back(leaseRole(config.leaderElection));
   if (config.internalCertManagement.enable) roles.push_back(secretRole(config));
+  if (!config.settings.metricsApi.standalone) roles.push_back(usageRole(config));
 
   std::vector<Manifest> all = {makeManifest(kServiceAccounts, {config.ns, kServiceAccount})};
   for (const Manifest& role : roles) {

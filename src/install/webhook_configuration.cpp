@@ -6,6 +6,7 @@
 
 #include "api/codec.h"
 #include "api/kinds.h"
+#include "api/submitter.h"
 #include "api/well_known.h"
 #include "base/encoding.h"
 #include "install/objects.h"
@@ -167,12 +168,13 @@ Json partsWebhook(const Options& options) {
 // A pod's other edits, such as that of a finalizer, pass while muster is down.
 std::string createsOrEditsMarks() {
   namespace gated = jobs::gated;
-  const Json marks = textList(
-      {gated::kManaged, gated::kGroupName, gated::kGroupTotal, gated::kRoleHash,
-       gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
-       gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName, api::labels::kPodSet,
-       api::labels::kQueueName, api::labels::kPriorityClass, api::labels::kMaxExecTime,
-       api::annotations::kAdmissionGatedBy, gated::kHandMade, gated::kTemplateCost});
+  const Json marks =
+      textList({gated::kManaged, gated::kGroupName, gated::kGroupTotal, gated::kRoleHash,
+                gated::kSuspendingParent, gated::kStatefulPodName, gated::kLeaderSetName,
+                gated::kLeaderSetGroup, gated::kLeaderSetWorker, jobs::kSliceName,
+                api::labels::kPodSet, api::labels::kQueueName, api::labels::kPriorityClass,
+                api::labels::kMaxExecTime, api::annotations::kAdmissionGatedBy,
+                api::annotations::kSubmitter, gated::kHandMade, gated::kTemplateCost});
   return fmt::format(
       "oldObject == null ? '{}' in object.metadata.?annotations.orValue({{}}) : "
       "(object.spec.?schedulingGates != oldObject.spec.?schedulingGates || {}.exists(key, "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/codec.h"
+#include "api/submitter.h"
 #include "api/well_known.h"
 #include "base/patch.h"
 #include "jobs/adapter.h"
@@ -72,13 +73,17 @@ Json newWorkload(const api::Resource& kind, const Job& job, JsonArray templates,
   const api::ObjectMeta& meta = job.metadata;
   const std::string name = generatedWorkloadName(kind, meta.key.name, meta.uid);
   StringMap labels{{api::labels::kJobUid, meta.uid.text}};
-  for (const std::string& key : config.integrations.labelKeysToCopy) {
-    if (const auto found = meta.labels.find(key); found != meta.labels.end()) labels.insert(*found);
+  for (const auto* keys : {&config.integrations.labelKeysToCopy, &config.settings.usage.labels}) {
+    for (const std::string& key : *keys) {
+      if (const auto found = meta.labels.find(key); found != meta.labels.end())
+        labels.insert(*found);
+    }
   }
   StringMap annotations;
   for (const auto& annotation : meta.annotations) {
     if (annotation.first.starts_with(api::annotations::kProvisioningPrefix) ||
-        annotation.first == api::annotations::kAdmissionGatedBy) {
+        annotation.first == api::annotations::kAdmissionGatedBy ||
+        annotation.first == api::annotations::kSubmitter) {
       annotations.insert(annotation);
     }
   }

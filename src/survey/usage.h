@@ -1,18 +1,12 @@
 #pragma once
 
-#include "insight/usage/budgets.h"
+#include "insight/usage/statement.h"
 #include "insight/usage/summary.h"
 #include "kube/session.h"
 
 namespace muster::survey {
 
-struct Usage {
-  Time asOf;
-  // Give them to insight::summarize(). A day can occur twice.
-  std::vector<insight::UsageDay> days;
-  std::vector<insight::BudgetStanding> budgets;
-  std::vector<std::string> warnings;
-};
+using Usage = insight::Statement;
 
 // The days from `since` to `until`, both included, of one namespace or, if `ns` is empty, of all.
 // It asks muster. While that is down, it reads the records, if the session's user may.

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "api/budget.h"
 #include "api/validation/checker.h"
 
 namespace muster::api::validation {
@@ -116,6 +117,8 @@ void check(const ClusterQueue& queue, const Place& root) {
   checkPolicies(queue.spec, spec);
   checkWeight(queue.spec.fairSharing, spec);
   if (const auto rules = readQueueRules(queue.metadata); !rules) root.refuse(rules.error().message);
+  if (const auto budgets = readBudgets(queue.metadata); !budgets)
+    root.refuse(budgets.error().message);
   if (const auto policy = readReclaimPolicy(queue.metadata); !policy) {
     root.refuse(policy.error().message);
   }

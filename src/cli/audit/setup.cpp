@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "insight/audit/activity_query.h"
 #include "install/objects.h"
+#include "survey/usage.h"
 
 namespace muster::cli {
 namespace {
@@ -27,15 +28,9 @@ Result<> readDurationFlag(const char* flag, const std::string& text, Duration le
   return {};
 }
 
-// The defaults if muster is not installed, or the user may not read its ConfigMap. Any tenant could
-// make one of that name, so its namespace comes from an object that only administrators write.
+// The defaults if muster is not installed, or the user may not read its ConfigMap.
 api::Settings installedSettings(kube::Session& session, std::vector<std::string>& warnings) {
-  std::string ns = api::kDefaultNamespace;
-  const auto hooks =
-      session.fetch({.resource = install::kWebhookConfigurations, .key = {"", install::kName}});
-  if (hooks && !items(at(*hooks, "webhooks")).empty()) {
-    ns = asText(at(items(at(*hooks, "webhooks")).front(), "clientConfig", "service", "namespace"));
-  }
+  const std::string ns = survey::installedNamespace(session);
   if (ns.empty()) return {};
   const auto map = session.fetch({.resource = api::kConfigMaps, .key = {ns, install::kName}});
   if (!map) return {};

@@ -11,6 +11,7 @@
 #include "controllers/autoscaler/figures.h"
 #include "controllers/metrics/gauges.h"
 #include "controllers/metrics/tallies.h"
+#include "controllers/usage/accountant.h"
 #include "lifecycle/state.h"
 
 namespace muster::controllers {
@@ -111,12 +112,16 @@ class Metrics::Impl {
   Scrape scrape() {
     forgetDeleted();
     const auto snapshot = std::make_shared<const MetricsSnapshot>(takeSnapshot(plane_, config_));
-    return [snapshot, audit = plane_.auditFigures(), autoscaler = plane_.autoscalerFigures(),
+    const bool accounts = plane_.leading() && plane_.accountant() != nullptr;
+    const auto usage =
+        accounts ? std::make_shared<const UsageView>(plane_.accountant()->view()) : nullptr;
+    return [snapshot, usage, audit = plane_.auditFigures(), autoscaler = plane_.autoscalerFigures(),
             registry = tallies_.registry()](const Responses& responses) {
       Gauges gauges;
       addQueueGauges(*snapshot, gauges);
       addOwnGauges(*snapshot, responses, gauges);
       if (audit) addAuditGauges(*audit, gauges);
+      if (usage) addUsageGauges(*usage, gauges);
       if (autoscaler) addAutoscalerGauges(*autoscaler, gauges);
       std::vector<prometheus::MetricFamily> families = registry->Collect();
       gauges.moveInto(families);

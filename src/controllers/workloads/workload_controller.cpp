@@ -246,6 +246,11 @@ void WorkloadController::write(const Key& key) {
       return writer_.write(meta, *std::move(intent));
     }
   }
+  const bool letsGo = step.action == Action::RemoveFinalizer || step.action == Action::Delete;
+  if (mayErase_ && (letsGo || step.action == Action::Decide) &&
+      !mayErase_(*workload, letsGo ? nullptr : &step.status)) {
+    return writer_.withdraw(key);
+  }
   switch (step.action) {
     case Action::None: return writer_.settle(key);
     case Action::Decide:

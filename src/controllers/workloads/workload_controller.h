@@ -24,6 +24,10 @@ class WorkloadController {
   WorkloadController& operator=(const WorkloadController&) = delete;
 
   void revisit(const Key& key) { queue_.add(key); }
+  // Asked before a write that may erase a reservation: the next status, or null for a Workload that
+  // is let go. Whoever says no must revisit it.
+  using Eraser = std::function<bool(const api::Workload&, const api::WorkloadStatus*)>;
+  void askBeforeErasing(Eraser mayErase) { mayErase_ = std::move(mayErase); }
   // It lapses if the Workload changes first.
   void reclaim(const Key& key, lifecycle::Reclaim order);
   // Tells the engine what has changed.
@@ -59,6 +63,7 @@ class WorkloadController {
   RunLog& runs_;
   Answers answers_;
   std::function<void(const api::Workload&)> reconciled_;
+  Eraser mayErase_;
   WorkQueue queue_;
   ObjectWriter writer_;
   LedgerFeed ledger_;
