@@ -20,7 +20,16 @@ struct AccessOptions;
 namespace muster::cli {
 
 // What the shell offers for a value that is not one of a fixed few.
-enum class Offer { Nothing, Files, Namespaces, LocalQueues, ClusterQueues, Jobs, JobsAndQueues };
+enum class Offer {
+  Nothing,
+  Files,
+  Namespaces,
+  LocalQueues,
+  ClusterQueues,
+  Jobs,
+  JobsAndQueues,
+  UsageDimensions
+};
 
 struct Option {
   // A bool or a function makes it a flag, which takes no value.

@@ -5,6 +5,7 @@
 #include "cli/adopt/adopt.h"
 #include "cli/cluster_commands.h"
 #include "cli/command.h"
+#include "cli/daily/commands.h"
 #include "cli/doctor/doctor.h"
 #include "cli/explain/explain.h"
 #include "cli/output.h"
@@ -40,15 +41,23 @@ void declareVersion(Command& root) {
 Command declareCommands(std::string program) {
   Command root{.name = std::move(program), .about = "The GPU batch control plane for Kubernetes"};
   root.example("Try it on a local cluster with simulated GPUs", "sandbox up");
-  root.example("See who holds GPUs, and who wastes them", "audit -A");
+  root.example("See who has the GPUs", "status");
+  root.example("Learn why a job waits", "explain job/train");
+  root.example("Pause a queue", "stop queue/main -n vision");
+  root.example("Free GPUs that are held in vain", "reclaim -A");
 
   // In the order of the help.
+  declareStatus(root);
+  declareList(root);
   declareExplain(root);
+  declareStop(root);
   declareAudit(root);
   declareReclaim(root);
   declareSimulate(root);
+  declareUsage(root);
 
   declareInstall(root);
+  declareInit(root);
   declareUninstall(root);
   declareRun(root);
   declareDoctor(root);

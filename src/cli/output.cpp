@@ -3,10 +3,29 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/yaml.h"
 
 namespace muster::cli {
+
+namespace {
+
+// Boost would write a quarter as 2.5E-1.
+std::string withPlainNumbers(const Json& json) {
+  if (json.is_double() && std::isfinite(json.get_double()))
+    return fmt::format("{}", json.get_double());
+  if (!json.is_structured()) return serialize(json);
+  std::string text;
+  const auto next = [&]() -> std::string& { return text.empty() ? text : text += ','; };
+  for (const Json& item : items(json)) next() += withPlainNumbers(item);
+  for (const auto& member : members(json)) {
+    next() += serialize(Json(member.key())) + ":" + withPlainNumbers(member.value());
+  }
+  return json.is_array() ? "[" + text + "]" : "{" + text + "}";
+}
+
+}  // namespace
 
 std::string formatTable(const std::vector<Row>& rows) {
   constexpr std::size_t kGap = 3;
@@ -27,7 +46,7 @@ std::string formatTable(const std::vector<Row>& rows) {
 }
 
 std::string formatDocument(const Json& document, std::string_view format) {
-  return format == "json" ? serialize(document) + "\n" : toYaml(document);
+  return format == "json" ? withPlainNumbers(document) + "\n" : toYaml(document);
 }
 
 std::string formatCsv(const std::vector<Row>& rows) {

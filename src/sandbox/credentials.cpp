@@ -75,6 +75,13 @@ Result<> writeCredentials(const Folder& folder, const std::string& server) {
 
   auto written = net::writeFile(folder.state("service-accounts.key"), signer->privatePem);
   if (written) written = net::writeFile(folder.state("service-accounts.pub"), signer->publicPem);
+  // Kubernetes lets this group read /metrics and little else.
+  const net::CertificateRequest scraper{.commonName = "prometheus",
+                                        .organizations = {"system:monitoring"},
+                                        .use = net::CertificateUse::Client};
+  if (written)
+    written =
+        writePair(folder, "prometheus", net::issueCertificate(*authority, scraper, wallTime()));
   for (const std::string user : {"kube-controller-manager", "kube-scheduler", "kubelets"}) {
     if (!written) return written;
     written = writeAdministrator(folder.state(user + ".kubeconfig"), "system:" + user, server,

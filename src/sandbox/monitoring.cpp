@@ -33,6 +33,14 @@ scrape_configs:
   honor_labels: true
   static_configs:
   - targets: ["127.0.0.1:{1}"]
+# muster makes its own certificate, after this has started.
+- job_name: muster
+  scheme: https
+  scrape_interval: {3}s
+  tls_config: {{cert_file: prometheus.crt, key_file: prometheus.key, insecure_skip_verify: true}}
+  honor_labels: true
+  static_configs:
+  - targets: [{2}]
 )";
 
 class Exporter {
@@ -79,9 +87,13 @@ class Exporter {
 
 }  // namespace
 
-std::string prometheusConfig(int exporterPort, int gpus) {
+std::string prometheusConfig(int exporterPort, const std::vector<int>& musterPorts, int gpus) {
   constexpr int kGpusPerSecond = 1000;
-  return fmt::format(kPrometheusConfig, 1 + gpus / kGpusPerSecond, exporterPort);
+  std::string replicas;
+  for (const int port : musterPorts)
+    replicas += fmt::format("{}\"127.0.0.1:{}\"", replicas.empty() ? "" : ", ", port);
+  const int seconds = 1 + gpus / kGpusPerSecond;
+  return fmt::format(kPrometheusConfig, seconds, exporterPort, replicas, 3 * seconds);
 }
 
 Result<> runExporter(kube::ClusterAccess access, int port) {

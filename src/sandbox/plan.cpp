@@ -196,8 +196,13 @@ Result<> writeConfigurations(const Folder& folder, const Options& options, const
                            fmt::format("http://127.0.0.1:{}", plan.prometheusPort), false);
   if (!config) return config.error();
   if (auto written = net::writeFile(folder.config(), *config); !written) return written;
-  return net::writeFile(folder.state("prometheus.yaml"),
-                        prometheusConfig(plan.exporterPort, options.nodes * options.gpusPerNode));
+  std::vector<int> replicas;
+  for (const Component& component : plan.components) {
+    if (component.name.starts_with("muster")) replicas.push_back(component.port);
+  }
+  return net::writeFile(
+      folder.state("prometheus.yaml"),
+      prometheusConfig(plan.exporterPort, replicas, options.nodes * options.gpusPerNode));
 }
 
 int asNumber(const Json& json) {

@@ -62,6 +62,7 @@ Result<Survey> ClusterSurveyor::surveyAgain(const std::string& ns,
 Result<Survey> ClusterSurveyor::readWorkloadsAndPods(const std::string& ns) {
   Survey survey;
   survey.evidence.now = wallClock();
+  survey.evidence.everyWorkload = everyWorkload_;
   const auto podFailure = list(api::kPods, ns, survey.evidence);
   if (const auto read = readWorkloads(ns, survey.evidence); !read) return read.error();
   if (podFailure) {

@@ -11,6 +11,8 @@ class ClusterSurveyor {
   ClusterSurveyor(kube::Session& session, const gpu::Accelerators& accelerators)
       : session_(session), accelerators_(accelerators) {}
 
+  // Later surveys also keep the Workloads that ask for no device.
+  void keepEveryWorkload() { everyWorkload_ = true; }
   // An empty `ns` means all. It fails only if the Workloads cannot be listed.
   Result<Survey> survey(const std::string& ns);
   // Reads what verdicts depend on once more, for one namespace of an earlier survey.
@@ -36,6 +38,7 @@ class ClusterSurveyor {
   kube::Session& session_;
   const gpu::Accelerators& accelerators_;
   api::Resource workloads_ = api::kWorkloads;
+  bool everyWorkload_ = false;
 };
 
 }  // namespace muster::survey

@@ -29,53 +29,6 @@ JsonObject ownerJson(const api::OwnerReference& owner) {
   return {{"kind", owner.kind}, {"name", owner.name}, {"uid", owner.uid.text}};
 }
 
-Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence) {
-  constexpr std::array kOwnerStates{"None", "Present", "Gone", "Unchecked"};
-  const insight::WorkloadRecord& workload = *verdict.workload;
-  JsonObject object = identityJson(workload.key, 17);
-  object["uid"] = workload.uid.text;
-  object["queue"] = workload.queue;
-  object["clusterQueue"] = workload.clusterQueue;
-  const bool judged = verdict.state != insight::State::Unknown;
-  object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
-  object["judged"] = judged;
-  object["since"] = formatTime(verdict.since);
-  object["reason"] = workload.reason;
-  object["evidence"] = verdict.evidence;
-  object["owner"] =
-      ownerJson(workload.owners.empty() ? api::OwnerReference() : workload.owners.front());
-  ensure(object["owner"], "state") = kOwnerStates.at(static_cast<std::size_t>(verdict.owner));
-  object["requested"] = devicesJson(workload.requested);
-  object["held"] = devicesJson(verdict.held);
-  object["running"] = orNull(verdict.running);
-  object["busy"] = orNull(verdict.busy);
-  JsonArray& stuck = object["stuckPods"].emplace_array();
-  for (const insight::PodRecord* pod : verdict.pods) {
-    if (isStuck(*pod, evidence))
-      stuck.push_back(JsonObject{{"name", pod->key.name}, {"node", pod->node}});
-  }
-  return object;
-}
-
-Json queueJson(const Key& key, const insight::QueueReport& queue) {
-  JsonObject object = identityJson(key, 8);
-  object["clusterQueue"] = queue.clusterQueue;
-  object["held"] = devicesJson(queue.tally.held);
-  object["waiting"] = devicesJson(queue.tally.waiting);
-  object["waitingWorkloads"] = queue.tally.waitingWorkloads;
-  JsonArray& flavors = object["flavors"].emplace_array();
-  for (const auto& [what, line] : queue.lines) {
-    flavors.push_back(JsonObject{{"flavor", what.first},
-                                 {"resource", what.second},
-                                 {"held", line.held},
-                                 {"reserved", orNull(line.reserved)},
-                                 {"used", orNull(line.used)},
-                                 {"clusterQueueReserved", orNull(line.clusterReserved)},
-                                 {"clusterQueueQuota", orNull(line.quota)}});
-  }
-  return object;
-}
-
 Json unqueuedJson(const insight::UnqueuedPod& unqueued) {
   const insight::PodRecord& pod = *unqueued.pod;
   JsonObject object = identityJson(pod.key, 10);
@@ -226,6 +179,53 @@ void printTotalsCsv(const insight::Report& report) {
 }
 
 }  // namespace
+
+Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence) {
+  constexpr std::array kOwnerStates{"None", "Present", "Gone", "Unchecked"};
+  const insight::WorkloadRecord& workload = *verdict.workload;
+  JsonObject object = identityJson(workload.key, 17);
+  object["uid"] = workload.uid.text;
+  object["queue"] = workload.queue;
+  object["clusterQueue"] = workload.clusterQueue;
+  const bool judged = verdict.state != insight::State::Unknown;
+  object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
+  object["judged"] = judged;
+  object["since"] = formatTime(verdict.since);
+  object["reason"] = workload.reason;
+  object["evidence"] = verdict.evidence;
+  object["owner"] =
+      ownerJson(workload.owners.empty() ? api::OwnerReference() : workload.owners.front());
+  ensure(object["owner"], "state") = kOwnerStates.at(static_cast<std::size_t>(verdict.owner));
+  object["requested"] = devicesJson(workload.requested);
+  object["held"] = devicesJson(verdict.held);
+  object["running"] = orNull(verdict.running);
+  object["busy"] = orNull(verdict.busy);
+  JsonArray& stuck = object["stuckPods"].emplace_array();
+  for (const insight::PodRecord* pod : verdict.pods) {
+    if (isStuck(*pod, evidence))
+      stuck.push_back(JsonObject{{"name", pod->key.name}, {"node", pod->node}});
+  }
+  return object;
+}
+
+Json queueJson(const Key& key, const insight::QueueReport& queue) {
+  JsonObject object = identityJson(key, 8);
+  object["clusterQueue"] = queue.clusterQueue;
+  object["held"] = devicesJson(queue.tally.held);
+  object["waiting"] = devicesJson(queue.tally.waiting);
+  object["waitingWorkloads"] = queue.tally.waitingWorkloads;
+  JsonArray& flavors = object["flavors"].emplace_array();
+  for (const auto& [what, line] : queue.lines) {
+    flavors.push_back(JsonObject{{"flavor", what.first},
+                                 {"resource", what.second},
+                                 {"held", line.held},
+                                 {"reserved", orNull(line.reserved)},
+                                 {"used", orNull(line.used)},
+                                 {"clusterQueueReserved", orNull(line.clusterReserved)},
+                                 {"clusterQueueQuota", orNull(line.quota)}});
+  }
+  return object;
+}
 
 void printDocument(const Shown& shown, std::string_view format) {
   const insight::Report& report = shown.report;

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
 
 #include "base/scan.h"
+#include "cli/audit/names.h"
 #include "cli/audit/rendering.h"
 #include "cli/audit/setup.h"
 #include "cli/output.h"
@@ -15,21 +15,6 @@ namespace {
 
 using survey::PlanStep;
 using survey::Reclaimer;
-
-// NAME or workload/NAME, or KIND/NAME of an owner, as kubectl takes and prints them.
-bool isNamed(const insight::WorkloadRecord& workload, const std::string& word) {
-  const std::size_t slash = word.find('/');
-  if (slash == std::string::npos) return word == workload.key.name;
-  const std::string name = word.substr(slash + 1);
-  const std::string kind = word.substr(0, word.find_first_of("./"));
-  const auto isKind = [&](const std::string& wanted) {
-    return strcasecmp(kind.c_str(), wanted.c_str()) == 0 ||
-           strcasecmp(kind.c_str(), (wanted + "s").c_str()) == 0;
-  };
-  if (isKind(api::kWorkloads.kind)) return name == workload.key.name;
-  return std::ranges::any_of(
-      workload.owners, [&](const auto& owner) { return owner.name == name && isKind(owner.kind); });
-}
 
 Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const AuditSetup& setup,
                                       const AuditArguments& arguments) {

@@ -28,6 +28,8 @@ struct Shown {
 View viewOf(insight::State state);
 
 void printTables(const Shown& shown, bool wide);
+Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence);
+Json queueJson(const Key& key, const insight::QueueReport& queue);
 // `format` is "json" or "yaml".
 void printDocument(const Shown& shown, std::string_view format);
 // A file of CSV holds one table.

@@ -131,8 +131,9 @@ Result<> applyAuditFlags(const AuditArguments& arguments, const api::Settings& s
 
 }  // namespace
 
-Outcome withAuditSetup(const AuditArguments& arguments,
-                       Outcome (*work)(const AuditArguments&, const AuditSetup&)) {
+Outcome withAuditSetup(
+    const AuditArguments& arguments,
+    const std::function<Outcome(const AuditArguments&, const AuditSetup&)>& work) {
   const auto file = readConfig(arguments.configFile);
   if (!file) return badInput(file.error());
   api::Settings settings = file->config.settings;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/audit/cells.h"
 #include "cli/audit/rendering.h"
 #include "cli/output.h"
 
@@ -10,36 +11,6 @@ namespace muster::cli {
 namespace {
 
 using insight::State;
-
-std::string orDash(std::string text) {
-  return text.empty() ? "-" : std::move(text);
-}
-
-// A question mark is what could not be read.
-std::string numberCell(const std::optional<std::int64_t>& number) {
-  return number ? std::to_string(*number) : "?";
-}
-
-// In the order of the names in the cell beside it.
-std::string countsCell(const insight::Devices& devices, const insight::Devices& names) {
-  std::string text;
-  for (const auto& entry : names) {
-    text.append(text.empty() ? "" : ",")
-        .append(std::to_string(insight::countOf(devices, entry.first)));
-  }
-  return orDash(std::move(text));
-}
-
-std::string countsCell(const std::optional<insight::Devices>& devices,
-                       const insight::Devices& names) {
-  return devices ? countsCell(*devices, names) : "?";
-}
-
-std::string namesCell(const insight::Devices& devices) {
-  std::string text;
-  for (const auto& entry : devices) text.append(text.empty() ? "" : ",").append(entry.first);
-  return orDash(std::move(text));
-}
 
 class Screen {
  public:

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "cli/output.h"
-#include "cli/typing/reading.h"
+#include "cli/typing/offers.h"
 
 namespace muster::cli {
 namespace {
@@ -53,6 +56,11 @@ end
 complete -c muster -f -a '(__muster_complete)'
 )sh";
 
+bool isSafeInAShell(unsigned char letter) {
+  return std::isalnum(letter) != 0 ||
+         std::string_view("-./_:").find(static_cast<char>(letter)) != std::string_view::npos;
+}
+
 struct CompletionArguments {
   std::string shell;
 };
@@ -79,7 +87,8 @@ Outcome complete(const Command& root, const Words& words) {
     reading.take(typed.substr(0, typed.find('=')));
   }
   const auto offer = [&](const std::string& word, const std::string& about) {
-    if (!(lead + word).starts_with(typed)) return;
+    // bash puts a candidate on the line as it is, and a tenant can choose an owner's name.
+    if (!(lead + word).starts_with(typed) || !std::ranges::all_of(word, isSafeInAShell)) return;
     fmt::print("{}{}{}\n", printable(lead + word), about.empty() ? "" : "\t", about);
   };
 
@@ -101,6 +110,7 @@ Outcome complete(const Command& root, const Words& words) {
       lead = typed.substr(0, typed.rfind(',') + 1);
     }
     for (const std::string& choice : expected->choices) offer(choice, "");
+    for (const std::string& name : offersOf(expected->offered, reading)) offer(name, "");
   }
   return {};
 }

@@ -16,7 +16,7 @@ void addWorkload(Evidence& evidence, const Json& object, const gpu::Accelerators
     evidence.problems.push_back(fmt::format("Workload {} was read only in part: {}",
                                             workload.metadata.key.text(), workload.problem));
   }
-  if (auto record = recordOf(workload, accelerators)) {
+  if (auto record = recordOf(workload, accelerators, evidence.everyWorkload)) {
     evidence.workloads.push_back(*std::move(record));
   }
 }

@@ -57,6 +57,9 @@ struct Evidence {
   // If set, the pods of only these namespaces were read.
   std::optional<std::set<std::string>> podNamespaces;
 
+  // Whether `add` also keeps the Workloads that ask for no device.
+  bool everyWorkload = false;
+
   std::deque<WorkloadRecord> workloads;
   std::vector<std::shared_ptr<const PodRecord>> pods;
   std::unordered_map<Uid, OwnerRecord> owners;
