@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost1.81-dev
   libboost-json1.81-dev libboost-url1.81-dev libcurl4-openssl-dev libssl-dev libyaml-dev
   libcli11-dev libspdlog-dev libfmt-dev libre2-dev prometheus-cpp-dev zlib1g-dev)
 unit_test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
-pytest_packages=(python3-pytest python3-pytest-xdist python3-yaml jq)
+pytest_packages=(python3-pytest python3-pytest-xdist python3-yaml jq zsh fish)
 packaging_packages=(binutils ca-certificates dpkg-dev patchelf)
 
 is_installed() {

@@ -74,6 +74,14 @@ prometheusRule:
   # Names of alerts to leave out.
   disabled: []
 
+# ConfigMaps for Grafana's sidecar, which finds them by these labels.
+grafanaDashboards:
+  enabled: false
+  # The release's if empty.
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
 flowSchema:
   enabled: true
   priorityLevel: workload-high

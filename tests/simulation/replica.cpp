@@ -21,6 +21,7 @@ Replica::Replica(Timeline& timeline, ModelServer& server, const Weather& weather
           .renewed = [this](Instant deadline) { plane_->setWriteDeadline(deadline); },
           .lost = [this] { exit("exits, having lost the Lease"); }});
   timeline_.note(process_.name(), "starts");
+  if (hooks_.accounts) plane_->enableUsage(nullptr);
   plane_->start();
   election_->start();
 }

@@ -13,6 +13,7 @@ class Replica {
     std::function<void(const Connection&, const CallPtr&)> sent;
     std::function<void()> exited;
     Tampering tampering;
+    bool accounts = false;
   };
 
   Replica(Timeline& timeline, ModelServer& server, const Weather& weather, std::string name,

@@ -9,6 +9,7 @@
 #include "tests/simulation/checker/at_rest.h"
 #include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/step_checker.h"
+#include "tests/simulation/checker/usage.h"
 #include "tests/simulation/replica.h"
 #include "tests/simulation/trace.h"
 #include "tests/simulation/world/check_controller.h"
@@ -42,12 +43,15 @@ class Simulation {
          {&Simulation::storm, &Simulation::calm, &Simulation::restart, &Simulation::finish}) {
       if (!report_.finding) (this->*phase)();
     }
+    if (options_.accounts) report_.miscount = usage_.miscount(server_);
     return std::move(report_);
   }
 
  private:
   void storm() {
     weather_ = Weather::random(timeline_);
+    if (options_.accounts)
+      weather_.slow = weather_.lateCommit = weather_.staleWatch = weather_.silentWatch = 0;
     for (int count = replicaCount_; count > 0; --count) startReplica();
     for (int count = timeline_.between(0, 6); count > 0; --count) users_->submit();
     repeat(timeline_.pick({8s, 20s}), [this] { users_->submit(); });
@@ -149,7 +153,8 @@ class Simulation {
         .sent = std::bind_front(&Simulation::onSend, this),
         .exited =
             [this] { timeline_.later(timeline_.between(0s, 8s), [this] { startReplica(); }); },
-        .tampering = options_.tampering};
+        .tampering = options_.tampering,
+        .accounts = options_.accounts};
     replicas_.push_back(std::make_unique<Replica>(timeline_, server_, weather_,
                                                   fmt::format("muster-{}", replicas_.size()),
                                                   config_, std::move(hooks)));
@@ -221,6 +226,7 @@ class Simulation {
     lastActivity_ = timeline_.now();
     if (timeline_.tracing()) timeline_.note(change.user, "{}", describe(change));
     if (object.is(api::kWorkloads) && change.before) tallyTransitions(*change.before, object);
+    if (options_.accounts) usage_.observe(change, timeline_.now());
     if (racks_) observePlacement(change);
   }
 
@@ -257,6 +263,7 @@ class Simulation {
   Weather weather_;
 
   StepChecker checker_{timeline_, server_};
+  UsageChecker usage_;
   GarbageCollector collector_{world_};
   JobController jobController_{world_};
   Kubelets kubelets_{world_};

@@ -18,6 +18,8 @@ struct Options {
   // Gets a line for each change and each fault. The run is the same without it.
   std::ostream* trace = nullptr;
   Tampering tampering;
+  // muster records usage. No write or watch is then late, since that moves the count by as much.
+  bool accounts = false;
 };
 
 // How often each thing happened, such as "evicted: Preempted".
@@ -27,6 +29,8 @@ struct Report {
   // The first violation, which ends the run.
   Finding finding;
   Tally tally;
+  // How the usage records differ from what was held, or empty.
+  std::string miscount;
 };
 
 // Runs muster through a storm of faults in a random cluster, lets it come to rest, restarts it, and

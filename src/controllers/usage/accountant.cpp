@@ -14,6 +14,14 @@ constexpr Duration kPromptWrite = std::chrono::seconds(2);
 // After this long, the time since has to be recorded as well.
 constexpr Duration kStaleWish = std::chrono::seconds(10);
 
+// Time::max() unless the Workload says that it has no quota.
+Time releaseTime(const api::Workload* workload) {
+  if (workload == nullptr) return Time::max();
+  const auto* quota =
+      api::findCondition(workload->status.conditions, api::conditions::kQuotaReserved);
+  return quota == nullptr || quota->isTrue() ? Time::max() : quota->lastTransitionTime;
+}
+
 insight::UsageRecord readAndReport(const Json& configMap) {
   insight::UsageRecord record = insight::readUsageRecord(configMap);
   if (!record.problem.empty()) {
@@ -96,10 +104,9 @@ void Accountant::follow(const api::Workload* before, const api::Workload* after)
   const Key& key = (after != nullptr ? after : before)->metadata.key;
   auto stint = after != nullptr ? stintOf(*after) : std::nullopt;
   const bool over = !stint || stint->end;
-  const Time now = wholeSeconds(context_.scheduler.now());
+  Time when = std::min(wholeSeconds(context_.scheduler.now()), releaseTime(after));
   const auto wish = ending_.find(key);
-  const bool prompt = wish != ending_.end() && now - wish->second <= kPromptWrite;
-  const Time when = prompt ? wish->second : now;
+  if (wish != ending_.end() && when - wish->second <= kPromptWrite) when = wish->second;
   const bool changed = meter_.note(key, std::move(stint), when);
   if (changed || over) ending_.erase(key);
   if (!changed) return;

@@ -9,6 +9,15 @@ from harness.sandbox import muster
 
 QUICK = {"interval": "1s", "grace": "1s", "idleWindow": "8s"}
 AUDITED = pytest.mark.sandbox(prometheus=True, settings={"audit": QUICK})
+ACCOUNTED = pytest.mark.sandbox(
+    prometheus=True,
+    nodes=2,
+    config={
+        "leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"},
+        "metrics": {"enableClusterQueueResources": True},
+    },
+    settings={"audit": QUICK, "usage": {"interval": "2s", "labels": ["project"]}},
+)
 NOWHERE = {"nodeSelector": {"no": "such-node"}}
 UNUSED = {"gpu-utilization": "0"}
 

@@ -2,7 +2,10 @@
 
 import base64
 import http.client
+import json
 import ssl
+
+import yaml
 
 from harness.manifests import manifest
 
@@ -47,3 +50,14 @@ def account(cluster, name, role=None, kind="ClusterRoleBinding"):
         binding = f"{cluster.namespace}-{name}"
         cluster.apply(manifest(f"{RBAC}/v1", kind, binding, subjects=subjects, roleRef=reference))
     return {"Authorization": "Bearer " + cluster.kubectl("create", "token", name).strip()}
+
+
+def tenant_kubeconfig(cluster, name, role="kueue-batch-user-role"):
+    """The file of a new account that has the role in the test's namespace only."""
+    token = account(cluster, name, role, "RoleBinding")["Authorization"].split()[1]
+    config = yaml.safe_load(cluster.sandbox.kubeconfig.read_text())
+    config["users"][0]["user"] = {"token": token}
+    config["contexts"][0]["context"]["namespace"] = cluster.namespace
+    file = cluster.sandbox.dir / f"{cluster.namespace}-{name}.kubeconfig"
+    file.write_text(json.dumps(config))
+    return file
