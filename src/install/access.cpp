@@ -4,6 +4,7 @@
 #include "api/metrics_groups.h"
 #include "api/provisioning.h"
 #include "api/well_known.h"
+#include "insight/usage/statement.h"
 #include "install/objects.h"
 #include "jobs/devices/objects.h"
 #include "jobs/gated/marks.h"
@@ -221,6 +222,7 @@ Manifest metricsViewerRole(const api::MetricsApiSettings& settings) {
 void allowAsking(Permissions& may) {
   may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
   may.allow({"list"}, api::insight::kEstimates);
+  may.allow({"list"}, api::insight::kGroup, {insight::kUsageResource});
   may.allow({"get"}, api::insight::kExplanations);
   may.allow({"create"}, api::insight::kPreviews);
 }

@@ -10,6 +10,7 @@
 #include "controllers/insight/subject.h"
 #include "endpoints/discovery.h"
 #include "endpoints/insight/redaction.h"
+#include "endpoints/usage.h"
 #include "insight/explain/explain.h"
 
 namespace muster::endpoints {
@@ -173,6 +174,7 @@ void addInsight(Router& router, Reports& reports, Desk& desk,
   const std::string root = fmt::format("/apis/{}", api::insight::kGroup);
   const InsightApi served{reports, desk, plane, config};
   router.add(root, [served, root](net::ServerRequest given, net::Respond respond) {
+    if (serveUsage(given, respond, served.reports, served.plane)) return;
     const auto request = std::make_shared<const net::ServerRequest>(std::move(given));
     const auto parts = net::splitOn('/', std::string_view(request->path).substr(root.size()));
     const bool known = parts.empty() || parts[0] == api::insight::kVersion;
