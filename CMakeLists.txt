@@ -31,12 +31,14 @@ muster_layer(survey USES muster_prometheus muster_insight)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
                               muster_capacity muster_insight muster_prometheus
                               muster_prometheus_client)
+muster_layer(dashboard USES muster_survey muster_capacity ZLIB::ZLIB)
 muster_layer(endpoints USES muster_controllers muster_rules)
 muster_layer(install USES muster_jobs muster_kube ZLIB::ZLIB)
 muster_layer(sandbox USES muster_install muster_promql)
 muster_layer(cli USES muster_simulate muster_survey muster_endpoints muster_install muster_sandbox)
 
 include(cmake/program.cmake)
+include(cmake/web.cmake)
 
 if(MUSTER_FUZZER)
   include(cmake/fuzzer.cmake)

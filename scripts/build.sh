@@ -3,7 +3,9 @@
 
 # The first argument says whether tests are configured; the rest are targets.
 build_targets() {
-  cmake --preset release "-DMUSTER_TESTS=$1" --log-level=WARNING >&2
+  need_node
+  cmake --preset release "-DMUSTER_TESTS=$1" "-DMUSTER_NODE=$(type -P node)" \
+    --log-level=WARNING >&2
   cmake --build build/release --parallel "$(nproc)" --target "${@:2}" >&2
 }
 

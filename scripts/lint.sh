@@ -3,9 +3,10 @@
 
 # Fills cpp_files, python_files and shell_files with what lies under the given paths.
 find_sources() {
-  mapfile -t cpp_files < <(find "$@" -name '*.cpp' -o -name '*.h')
-  mapfile -t python_files < <(find "$@" -name '*.py')
-  mapfile -t shell_files < <(find "$@" -name '*.sh')
+  local ours=("$@" -name node_modules -prune -o)
+  mapfile -t cpp_files < <(find "${ours[@]}" \( -name '*.cpp' -o -name '*.h' \) -print)
+  mapfile -t python_files < <(find "${ours[@]}" -name '*.py' -print)
+  mapfile -t shell_files < <(find "${ours[@]}" -name '*.sh' -print)
 }
 
 # A bare name such as "engine" stands for src/engine and tests/engine.
@@ -19,7 +20,7 @@ resolve_folders() {
     done
     ((${#folders[@]} > count)) || usage_error "there is no folder '$name'"
   done
-  (($#)) || mapfile -t folders < <(ls -d src tests bench scripts 2>/dev/null)
+  (($#)) || mapfile -t folders < <(ls -d src tests bench scripts web 2>/dev/null)
 }
 
 lint_cpp() {
@@ -27,6 +28,7 @@ lint_cpp() {
   say "clang-format"
   clang-format-19 --dry-run -Werror "${cpp_files[@]}" || failed+=(clang-format)
   say "clang-tidy"
+  need_node
   # clang cannot read g++'s precompiled headers, so it gets a build folder without them. Most of
   # clang-tidy's time goes to library headers, so it takes each folder as one batch.
   cmake --preset release -B build/lint -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON \
@@ -54,6 +56,13 @@ lint_shell() {
   shellcheck dev .ci/run "${shell_files[@]}" || failed+=(shellcheck)
 }
 
+# Runs a script of web/package.json, if that folder is among those chosen.
+run_in_web() {
+  [[ " ${folders[*]} " == *" web "* ]] || return 0
+  need_web_packages
+  npm --prefix web run --silent "$1"
+}
+
 task_lint() {
   resolve_folders "$@"
   need_packages "${build_packages[@]}" "${unit_test_packages[@]}" clang-format-19 clang-tidy-19 \
@@ -62,6 +71,7 @@ task_lint() {
   failed=()
   lint_shell
   lint_python
+  run_in_web lint || failed+=("prettier, tsc or eslint")
   lint_cpp
   ((${#failed[@]} == 0)) || fail "these found faults: ${failed[*]}. ./dev format mends formatting"
 }
@@ -71,6 +81,7 @@ task_format() {
   need_packages clang-format-19
   need_linters
   find_sources "${folders[@]}"
+  run_in_web format
   ((${#cpp_files[@]} == 0)) || clang-format-19 -i "${cpp_files[@]}"
   ((${#python_files[@]})) || return 0
   "$ruff" check --select I --fix --quiet "${python_files[@]}"

@@ -81,6 +81,31 @@ need_helm() {
   export HELM
 }
 
+# Whether PATH has a Node.js and an npm that Vite can use. Debian 12's are too old.
+has_node() {
+  local node npm
+  node=$(node --version 2>/dev/null) && npm=$(npm --version 2>/dev/null) || return 1
+  [[ $node =~ ^v(20\.(19|[2-9].)|22\.(1[3-9]|[2-9].)|2[4-9]|[3-9].)\. ]] && ((${npm%%.*} >= 11))
+}
+
+need_node() {
+  has_node && return
+  local bin
+  bin=$(conda_environment node scripts/node.txt)
+  PATH=$bin:$PATH
+}
+
+need_web_packages() {
+  need_node
+  node web/install.js
+}
+
+# The browser's tests take the one that CHROMIUM names.
+need_browser() {
+  need_web_packages
+  [[ -n ${CHROMIUM:-} ]] || type -P chromium >/dev/null || need_packages chromium
+}
+
 need_linters() {
   local bin
   bin=$(conda_environment linters scripts/linters.txt)

@@ -34,6 +34,7 @@ foreach(layer base api fit promql gpu rules jobs engine lifecycle capacity insig
               net kube prometheus controllers endpoints install sandbox cli)
   muster_tests(${layer})
 endforeach()
+muster_tests(dashboard)
 
 # The fuzzer's targets, run on their seeds.
 add_library(muster_fuzz ALIAS muster_endpoints)

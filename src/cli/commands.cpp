@@ -14,6 +14,8 @@
 #include "cli/simulate/simulate.h"
 #include "cli/typing/typing.h"
 
+#include "cli/dashboard/command.h"
+
 namespace muster::cli {
 namespace {
 
@@ -65,6 +67,7 @@ Command declareCommands(std::string program) {
   declareAdopt(root);
 
   declareSandbox(root);
+  declareDashboard(root);
   declareCompletion(root);
   declareVersion(root);
   return root;

@@ -1,6 +1,5 @@
 #include "survey/setup.h"
 
-#include "gpu/health.h"
 #include "insight/audit/activity_query.h"
 #include "prometheus/client.h"
 
@@ -18,12 +17,16 @@ Result<std::map<std::string, std::string>> readFaults(const AuditSetup& setup) {
   const auto answer =
       prom::Session(*setup.prometheus).query(gpu::healthQuery(setup.health.xidExpiry));
   if (!answer) return answer.error();
-  std::map<std::string, std::string> faults;
-  for (const gpu::Fault& fault : gpu::healthOf(answer->samples, setup.health).faults) {
-    std::string& text = faults[fault.device.host];
+  return faultsByHost(gpu::healthOf(answer->samples, setup.health).faults);
+}
+
+std::map<std::string, std::string> faultsByHost(const std::vector<gpu::Fault>& faults) {
+  std::map<std::string, std::string> texts;
+  for (const gpu::Fault& fault : faults) {
+    std::string& text = texts[fault.device.host];
     text += (text.empty() ? "" : "; ") + fault.message;
   }
-  return faults;
+  return texts;
 }
 
 }  // namespace muster::survey

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "api/config.h"
+#include "gpu/health.h"
 #include "insight/audit/verdict.h"
 #include "kube/session.h"
 #include "prometheus/server.h"
@@ -30,5 +31,6 @@ struct AuditSetup {
 Result<std::shared_ptr<const insight::Activity>> readActivity(const AuditSetup& setup);
 // What is wrong with the GPUs of each node.
 Result<std::map<std::string, std::string>> readFaults(const AuditSetup& setup);
+std::map<std::string, std::string> faultsByHost(const std::vector<gpu::Fault>& faults);
 
 }  // namespace muster::survey

@@ -2,6 +2,20 @@
 
 namespace muster::survey {
 
+Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup, bool idle) {
+  auto survey = surveyor.survey(setup.ns);
+  if (!survey) return survey;
+  if (!survey->evidence.has(api::kPods)) return Error{survey->warnings.front()};
+  if (!setup.prometheus) return survey;
+  auto activity = readActivity(setup);
+  if (activity) {
+    survey->evidence.activity = *std::move(activity);
+  } else if (idle) {
+    return activity.error();
+  }
+  return survey;
+}
+
 insight::Devices freedBy(const std::vector<PlanStep>& plan) {
   insight::Devices freed;
   for (const PlanStep& step : plan)
@@ -37,6 +51,19 @@ Json devicesJson(const insight::Devices& devices) {
   JsonObject object;
   for (const auto& [resource, count] : devices) object[resource] = count;
   return object;
+}
+
+Json orNull(const std::optional<std::int64_t>& number) {
+  return number ? Json(*number) : Json();
+}
+
+Json totalJson(const insight::Total& total) {
+  return JsonObject{{"healthy", orNull(total.allocatable)},
+                    {"quota", orNull(total.quota)},
+                    {"held", total.held},
+                    {"running", orNull(total.running)},
+                    {"busy", orNull(total.busy)},
+                    {"waiting", total.waiting}};
 }
 
 }  // namespace muster::survey

@@ -20,8 +20,12 @@ struct PlanStep {
   }
 };
 
+// It fails without pods, and without the GPUs' activity if `idle` calls for that.
+Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup, bool idle);
 insight::Devices freedBy(const std::vector<PlanStep>& plan);
 Json planJson(const std::vector<PlanStep>& plan, bool carriedOut);
 Json devicesJson(const insight::Devices& devices);
+Json totalJson(const insight::Total& total);
+Json orNull(const std::optional<std::int64_t>& number);
 
 }  // namespace muster::survey

@@ -6,7 +6,7 @@
 
 #include "insight/audit/links.h"
 #include "kube/list_page.h"
-#include "net/http.h"
+#include "survey/discovery.h"
 #include "survey/object_stream.h"
 
 namespace muster::survey {
@@ -92,7 +92,8 @@ void ClusterSurveyor::readOwners(const std::string& ns, Survey& survey) {
     for (const auto& [kind, apiVersion] : insight::unreadOwnerKinds(survey.evidence)) {
       if (!tried.insert(kind).second) continue;
       more = true;
-      const auto resource = discover(apiVersion, kind.kind);
+      const auto resource =
+          resourceIn(session_.get(discoveryPath(apiVersion)), apiVersion, kind.kind);
       const auto failure =
           resource ? list(*resource, ns, survey.evidence) : Failure{0, resource.error().message};
       if (failure) {
@@ -119,26 +120,6 @@ void ClusterSurveyor::readQuotaAndNodes(const std::string& ns, Survey& survey) {
                           [](const auto& pod) { return pod->role->hasClaims; })) {
     read(insight::kResourceClaims, "Unqueued pods that claim their GPUs are not shown");
   }
-}
-
-Result<api::Resource> ClusterSurveyor::discover(const std::string& apiVersion,
-                                                const std::string& kind) {
-  const std::string group = insight::GroupKind::of(apiVersion, kind).group;
-  const std::string version = apiVersion.substr(group.empty() ? 0 : group.size() + 1);
-  const kube::Reply reply =
-      session_.get(group.empty() ? "/api/v1"
-                                 : fmt::format("/apis/{}/{}", net::percentEncode(group),
-                                               net::percentEncode(version)));
-  if (!reply.ok() && reply.code != 404) {
-    return Error{fmt::format("cannot look up {}: {}", apiVersion, kube::describe(reply))};
-  }
-  const auto served = parseJson(reply.body);
-  for (const Json& entry : served ? items(at(*served, "resources")) : JsonArray()) {
-    const std::string plural(asText(at(entry, "name")));
-    if (asText(at(entry, "kind")) != kind || plural.find('/') != std::string::npos) continue;
-    return api::Resource{group, version, kind, plural, isTrue(at(entry, "namespaced"))};
-  }
-  return Error{fmt::format("the cluster does not serve {} in {}", kind, apiVersion)};
 }
 
 std::optional<ClusterSurveyor::Failure> ClusterSurveyor::list(const api::Resource& resource,

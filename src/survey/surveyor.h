@@ -31,7 +31,6 @@ class ClusterSurveyor {
   Result<> readWorkloads(const std::string& ns, insight::Evidence& evidence);
   void readOwners(const std::string& ns, Survey& survey);
   void readQuotaAndNodes(const std::string& ns, Survey& survey);
-  Result<api::Resource> discover(const std::string& apiVersion, const std::string& kind);
   std::optional<Failure> list(const api::Resource& resource, const std::string& ns,
                               insight::Evidence& evidence);
 

@@ -10,12 +10,10 @@
 namespace muster::cli {
 namespace {
 
+using survey::orNull;
+
 Json orNull(const std::optional<insight::Devices>& devices) {
   return devices ? devicesJson(*devices) : Json();
-}
-
-Json orNull(const std::optional<std::int64_t>& number) {
-  return number ? Json(*number) : Json();
 }
 
 JsonObject identityJson(const Key& key, std::size_t members) {
@@ -45,14 +43,7 @@ Json unqueuedJson(const insight::UnqueuedPod& unqueued) {
 
 Json totalsJson(const insight::Report& report) {
   JsonObject totals;
-  for (const auto& [resource, total] : report.totals) {
-    totals[resource] = JsonObject{{"healthy", orNull(total.allocatable)},
-                                  {"quota", orNull(total.quota)},
-                                  {"held", total.held},
-                                  {"running", orNull(total.running)},
-                                  {"busy", orNull(total.busy)},
-                                  {"waiting", total.waiting}};
-  }
+  for (const auto& [resource, total] : report.totals) totals[resource] = survey::totalJson(total);
   return totals;
 }
 

@@ -68,22 +68,6 @@ int carryOutPlan(std::vector<PlanStep>& plan, Reclaimer& reclaimer, std::FILE* l
   return failures;
 }
 
-Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup, bool idle) {
-  auto survey = surveyor.survey(setup.ns);
-  if (!survey) return survey;
-  if (!survey->evidence.has(api::kPods)) return Error{survey->warnings.front()};
-  printWarnings(setup.warnings);
-  printWarnings(survey->warnings);
-  if (!setup.prometheus) return survey;
-  auto activity = readActivity(setup);
-  if (activity) {
-    survey->evidence.activity = *std::move(activity);
-  } else if (idle) {
-    return activity.error();
-  }
-  return survey;
-}
-
 Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
   if (arguments.reclaim.idle && !setup.prometheus)
     return badInput({"--idle needs --prometheus-url or --prometheus-service"});
@@ -91,8 +75,10 @@ Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
     return failed(free.error());
   }
   ClusterSurveyor surveyor(*setup.session, setup.accelerators);
-  const auto survey = surveyForPlan(surveyor, setup, arguments.reclaim.idle);
+  const auto survey = survey::surveyForPlan(surveyor, setup, arguments.reclaim.idle);
   if (!survey) return failed(survey.error());
+  printWarnings(setup.warnings);
+  printWarnings(survey->warnings);
   auto plan = planFor(survey->evidence, setup, arguments);
   if (!plan) return failed(plan.error());
 

@@ -159,6 +159,8 @@ Result<AuditSetup> anonymousAuditSetup(const AuditArguments& arguments) {
   if (!file) return file.error();
   const auto own = kube::loadClusterAccess(arguments.access);
   if (!own) return own.error();
+  if (!own->server.starts_with("https://"))
+    return Error{fmt::format("{} is not HTTPS, so no viewer's token may go there", own->server)};
   kube::ClusterAccess access{.server = own->server,
                              .context = own->context,
                              .connection = own->connection,

@@ -1,0 +1,36 @@
+// Bundles the page into FOLDER/files, and writes FOLDER/bundle.cpp, which holds those files.
+import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import process from "node:process";
+import { build } from "vite";
+
+const folder = resolve(process.argv[2]);
+const files = join(folder, "files");
+await build({ root: import.meta.dirname, logLevel: "warn", build: { outDir: files } });
+
+// Vite lists the licences of code, and not those of fonts.
+const font = join(import.meta.dirname, "node_modules/@fontsource-variable/inter/LICENSE");
+appendFileSync(join(files, "licenses.txt"), `\n## Inter\n\n${readFileSync(font, "utf8")}`);
+
+function literal(bytes) {
+  const octal = (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  return `"${bytes.toString("latin1").replace(/[^ -~]|["\\?]/g, octal)}"`;
+}
+
+const entries = readdirSync(files)
+  .sort()
+  .map((name) => {
+    const bytes = readFileSync(join(files, name));
+    return `{"${name}", {${literal(bytes)}, ${bytes.length}}},`;
+  });
+writeFileSync(
+  join(folder, "bundle.cpp"),
+  `#include "dashboard/bundle.h"
+std::span<const muster::dashboard::BundledFile> muster::dashboard::bundledFiles() {
+static constexpr BundledFile kFiles[] = {
+${entries.join("\n")}
+};
+return kFiles;
+}
+`,
+);
