@@ -74,5 +74,9 @@ The sandbox is still up. To go on exploring:
 To stop it:
 
   $program sandbox down${sandbox_flags[*]:+ ${sandbox_flags[*]}}
+
+To see it in the dashboard, run this and open the address that it prints:
+
+  $program dashboard --kubeconfig $(printf %q "$KUBECONFIG")
 END
 }

@@ -26,6 +26,7 @@ test_cluster() {
   need_packages "${pytest_packages[@]}" "${packaging_packages[@]}"
   need_control_plane
   need_helm
+  need_browser
   need_muster
   "$python" -m pytest tests/cluster --numprocesses=2 --dist=loadfile "$@"
 }
@@ -82,6 +83,7 @@ task_bench() {
   if [[ " $* " != *" --help "* ]]; then
     need_control_plane
     need_muster
+    [[ $name != dashboard ]] || need_browser
   fi
   local root=$PWD
   cd "$caller_dir" || return

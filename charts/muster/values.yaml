@@ -57,6 +57,24 @@ metricsApi:
   # Serve them from a Deployment of their own, muster-metrics.
   separate: false
 
+# The dashboard for everyone. Each viewer brings a token; the pod has none.
+dashboard:
+  enabled: false
+  replicas: 1
+  # Each viewer has watches and a cache.
+  maxViewers: 32
+  # A Secret of the type kubernetes.io/tls. Without one the pod serves plain HTTP.
+  tlsSecret: ""
+  apiServer: https://kubernetes.default.svc
+  # NAMESPACE/NAME:PORT, to reach Prometheus through the API server, with the viewer's token.
+  prometheusService: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  # Such as an authenticating proxy, whose port the Service should then point to.
+  extraContainers: []
+  extraVolumes: []
+  service: {port: 80, targetPort: web}
+
 certManager:
   enabled: false
   # If empty, the chart makes an authority of its own.
