@@ -53,6 +53,7 @@ def test_the_queueing_story(play):
     assert idle.startswith("cpu: 0\nmemory: 0\n")
     assert gpus.startswith("nvidia.com/gpu: 0\n")
     assert "sandbox env" in gpus and "sandbox down" in gpus
+    assert "muster dashboard --kubeconfig" in gpus.splitlines()[-1]
 
 
 def test_the_sharing_story(play):
