@@ -11,6 +11,7 @@
 #include "dashboard/history.h"
 #include "dashboard/reclaim.h"
 #include "dashboard/rows.h"
+#include "dashboard/usage.h"
 #include "kube/status.h"
 
 namespace muster::dashboard {
@@ -128,6 +129,10 @@ void takeOrder(const Call& call) {
   startErrand(call, work, *std::move(order));
 }
 
+void sendUsage(const Call& call) {
+  startErrand(call, answerUsage, toJson(call.request.query));
+}
+
 struct Route {
   enum class Names { Nothing, Queue, Workload };
 
@@ -140,6 +145,7 @@ struct Route {
 constexpr Route kRoutes[] = {
     {"GET", "/api/changes", sendChanges},
     {"GET", "/api/totals", sendTotalsHistory},
+    {"GET", "/api/usage", sendUsage},
     {"GET", "/api/line", sendLine, Route::Names::Queue},
     {"GET", "/api/workload", sendWorkload, Route::Names::Workload},
     {"GET", "/api/events", sendEvents, Route::Names::Workload},
