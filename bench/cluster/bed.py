@@ -24,6 +24,8 @@ CONFIGURATION: Json = {
     "clientConnection": {"qps": -1},
     "leaderElection": {"leaderElect": False},
     "integrations": {"frameworks": ["batch/job"]},
+    # No pod is ever made, so a run longer than the default time-out would evict its own Jobs.
+    "waitForPodsReady": {"timeout": "24h"},
 }
 
 
