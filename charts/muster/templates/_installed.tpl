@@ -583,6 +583,9 @@
     - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1beta2.visibility.kueue.x-k8s.io"]}
     - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1beta1.visibility.kueue.x-k8s.io"]}
 {{- end }}
+{{- if and $queues $ownCertificate }}
+    - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1alpha1.insight.muster.dev"]}
+{{- end }}
     - {apiGroups: ["authentication.k8s.io"], resources: ["selfsubjectreviews", "tokenreviews"], verbs: ["create"]}
     - {apiGroups: ["authorization.k8s.io"], resources: ["subjectaccessreviews"], verbs: ["create"]}
 -
@@ -674,6 +677,30 @@
     apiGroup: "rbac.authorization.k8s.io"
     kind: "Role"
     name: {{ printf "%s-certificate" $.name | toJson }}
+  subjects:
+    -
+      kind: "ServiceAccount"
+      name: {{ toJson $.serviceAccount }}
+      namespace: {{ toJson $.config.namespace }}
+{{- end }}
+{{- if $queues }}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "Role"
+  metadata:
+    name: "muster-usage"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  rules:
+    - {apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "watch", "create", "update", "delete"]}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "RoleBinding"
+  metadata:
+    name: "muster-usage"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  roleRef: {apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "muster-usage"}
   subjects:
     -
       kind: "ServiceAccount"
@@ -773,6 +800,10 @@
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues/status", "workloads/status"], verbs: ["get"]}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "multikueueclusters", "multikueueconfigs", "provisioningrequestconfigs", "resourceflavors", "topologies", "workloadpriorityclasses", "workloads"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["clusterqueues/status", "cohorts/status"], verbs: ["get"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["clusterqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
@@ -847,6 +878,10 @@
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues/status", "workloads/status"], verbs: ["get"]}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
 -
   apiVersion: "rbac.authorization.k8s.io/v1"
   kind: "ClusterRole"
@@ -859,6 +894,10 @@
   rules:
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues", "workloads"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
 -
   apiVersion: "rbac.authorization.k8s.io/v1"
   kind: "ClusterRole"
@@ -1206,7 +1245,7 @@
           expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || has(request.subResource) || object.?spec != oldObject.?spec"
         -
           name: "marked"
-          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/hand-made\",\"muster.dev/template-cost\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
+          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/submitter\",\"muster.dev/hand-made\",\"muster.dev/template-cost\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
       namespaceSelector: {{ toJson $.config.managedJobsNamespaceSelector }}
       objectSelector: {matchLabels: {kueue.x-k8s.io/managed: "true"}}
 {{- end }}
@@ -1327,6 +1366,23 @@
   spec:
     group: "visibility.kueue.x-k8s.io"
     version: "v1beta1"
+    service:
+      namespace: {{ toJson $.config.namespace }}
+      name: {{ toJson $.config.internalCertManagement.webhookServiceName }}
+      port: {{ toJson $.servicePort }}
+    groupPriorityMinimum: 100
+    versionPriority: 100
+{{- end }}
+{{- if $queues }}
+-
+  apiVersion: "apiregistration.k8s.io/v1"
+  kind: "APIService"
+  metadata:
+    name: "v1alpha1.insight.muster.dev"
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  spec:
+    group: "insight.muster.dev"
+    version: "v1alpha1"
     service:
       namespace: {{ toJson $.config.namespace }}
       name: {{ toJson $.config.internalCertManagement.webhookServiceName }}
