@@ -147,14 +147,13 @@ TEST(Explain, AFlavorThatThePodsCannotUseIsNamedWithAQueueThatServes) {
   EXPECT_EQ(changeOf(yard.explain("wide"), "OtherQueue"), "Submit it to LocalQueue roomy");
 }
 
-TEST(Explain, AStandbyLearnsOfASpentBudgetFromTheStoredReason) {
+TEST(Explain, ASpentBudgetSaysWhenItsPeriodTurns) {
   Yard yard;
   yard.queue("a", 8);
   yard.submit({"runs", 8, 1, "a", 60});
   const std::string spent = api::spentMessage({"a", {}, 10}, kNoon + seconds(5000));
-  api::setCondition(yard.submit({"held"}).status.conditions,
-                    {"QuotaReserved", "False", "Inadmissible", spent});
-  yard.picture.fromLeader = false;
+  yard.picture.engine.setHold({"a", "a"}, {{"x.io/gpu"}, spent});
+  yard.submit({"held"});
   const Explanation held = yard.explain("held");
   EXPECT_EQ(held.reason, "Budget");
   EXPECT_FALSE(held.estimate.start);
@@ -176,6 +175,23 @@ TEST(Explain, APreemptorOfTheSameNamespaceKeepsItsNameWhenItIsGone) {
   EXPECT_THAT(past.message, HasSubstr("outranks it in its ClusterQueue"));
   EXPECT_EQ(past.preemptor.value().ownerName, "urgent");
   EXPECT_EQ(past.preemptor->workload.ns, "a");
+}
+
+TEST(Explain, OneOutlookAnswersForQueuesThatShareNothing) {
+  Yard yard;
+  for (const char* queue : {"a", "b"}) {
+    yard.queue(queue, 8);
+    yard.submit({fmt::format("{}-runs", queue), 8, 1, queue, *queue == 'a' ? 100 : 10});
+    yard.submit({fmt::format("{}-waits", queue), 8, 1, queue});
+    yard.submit({fmt::format("{}-last", queue), 8, 1, queue});
+  }
+  for (const char* first : {"a-waits", "a-last"}) {
+    Outlook outlook = yard.outlook();
+    outlook.startOf({"a", first});
+    EXPECT_EQ(outlook.startOf({"b", "b-waits"}).start, kNoon + seconds(10));
+    EXPECT_EQ(outlook.startOf({"a", "a-waits"}).start, kNoon + seconds(100));
+    EXPECT_FALSE(outlook.startOf({"a", "a-last"}).start);
+  }
 }
 
 // The list runs the engine to its end, and an explanation only as far as it must.

@@ -49,7 +49,6 @@ insight::explain::Picture takePicture(ControlPlane& plane, const api::Config& co
   const Cluster& cluster = plane.cluster();
   insight::explain::Picture picture{.now = now,
                                     .engine = plane.engineCopy(),
-                                    .fromLeader = plane.leading(),
                                     .pause = pauseOf(cluster, config),
                                     .history = chronicle.history()};
   picture.workloads.reserve(cluster.workloads.size());

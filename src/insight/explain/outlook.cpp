@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "api/budget.h"
 #include "api/well_known.h"
 #include "lifecycle/state.h"
 
@@ -41,7 +40,6 @@ Outlook::Outlook(Picture picture, std::function<bool()> outOfTime)
     if (!job->suspended && !job->podsReady) unready_.insert(job->metadata.uid);
   }
   std::ranges::sort(picture_.priorityClasses);
-  if (!picture_.fromLeader) holdAsStored();
   settle();
 }
 
@@ -64,26 +62,6 @@ Outlook Outlook::with(const std::vector<Proposal>& proposals) const {
   }
   next.settle();
   return next;
-}
-
-// The leader has written the hold into the reason of each Workload that it keeps waiting.
-void Outlook::holdAsStored() {
-  std::map<Key, engine::Hold> holds;
-  for (const WorkloadPtr& workload : picture_.workloads) {
-    const api::Condition* why =
-        api::findCondition(workload->status.conditions, api::conditions::kQuotaReserved);
-    if (why == nullptr || !lifecycle::isPending(*workload) || !api::budgetHoldEnd(why->message)) {
-      continue;
-    }
-    engine::Hold& hold = holds[{workload->metadata.key.ns, workload->spec.queueName}];
-    hold.message = why->message;
-    for (const auto& [resource, amount] : inquiry().resourcesOf(workload->metadata.key)) {
-      // Budgets count devices, whose names have a domain.
-      if (resource.find('/') == std::string::npos) continue;
-      if (std::ranges::count(hold.resources, resource) == 0) hold.resources.push_back(resource);
-    }
-  }
-  for (auto& [queue, hold] : holds) picture_.engine.setHold(queue, std::move(hold));
 }
 
 // What the engine decides here, the leader is about to decide too.
@@ -156,19 +134,18 @@ forecast::StartEstimate Outlook::startOf(const Key& key) {
   if (picture_.pause) return {};
   if (!starts_) {
     estimate(key);
-    estimatedAll_ = !known().start;
-  } else if (!known().start) {
+  } else if (!known().start && onlyFor_ != key) {
     estimateAll();
   }
   return known();
 }
 
 void Outlook::estimateAll() {
-  if (!picture_.pause && !std::exchange(estimatedAll_, true)) estimate(std::nullopt);
+  if (!picture_.pause && (!starts_ || onlyFor_)) estimate(std::nullopt);
 }
 
 void Outlook::estimate(std::optional<Key> only) {
-  forecast::StartQuestion question{.only = std::move(only)};
+  forecast::StartQuestion question{.only = only};
   question.runTimeOf = [this](const Key& key) {
     const WorkloadPtr workload = find(key);
     return workload ? runTimeOf(*workload) : forecast::RunTime();
@@ -181,6 +158,7 @@ void Outlook::estimate(std::optional<Key> only) {
   ranOutOfTime_ = false;
   question.outOfTime = [this] { return ranOutOfTime_ = outOfTime_ && outOfTime_(); };
   starts_ = forecast::estimateStarts(picture_.engine, picture_.now, question);
+  onlyFor_ = std::move(only);
 }
 
 }  // namespace muster::insight::explain

@@ -24,8 +24,6 @@ struct PriorityChoice {
 struct Picture {
   Time now;
   engine::Engine engine;
-  // A standby's engine knows of no spent budget.
-  bool fromLeader = true;
   std::optional<api::Pause> pause;
   // By key.
   std::vector<WorkloadPtr> workloads;
@@ -80,7 +78,6 @@ class Outlook {
   bool ranOutOfTime() const { return ranOutOfTime_; }
 
  private:
-  void holdAsStored();
   void settle();
   void estimate(std::optional<Key> only);
 
@@ -92,7 +89,8 @@ class Outlook {
   std::map<std::string, api::QueueRules> rules_;
   std::map<std::string, std::vector<engine::PendingWorkload>> lines_;
   std::optional<forecast::StartEstimates> starts_;
-  bool estimatedAll_ = false;
+  // Set while `starts_` answers only for this one and some before it.
+  std::optional<Key> onlyFor_;
   bool ranOutOfTime_ = false;
 };
 

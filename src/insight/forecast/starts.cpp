@@ -9,6 +9,20 @@ namespace {
 
 constexpr std::size_t kStepsPerLookAtClock = 32;
 
+// They hold nothing, and nothing that they could get is of use to this one.
+void dropWaitingStrangers(engine::Rehearsal& rehearsal, const Key& workload) {
+  using Member = engine::Rehearsal::Member;
+  using enum engine::Rehearsal::Stage;
+  const std::vector<Member> members = rehearsal.members();
+  const auto own = std::ranges::find(members, workload, &Member::key);
+  if (own == members.end()) return;
+  // From the back, so that the head of each line changes only once.
+  std::for_each(members.rbegin(), members.rend(), [&](const Member& each) {
+    const bool waits = each.stage == Waiting || each.stage == Held;
+    if (waits && each.rivals != own->rivals) rehearsal.end(each.key);
+  });
+}
+
 class StartScript : public Script {
  public:
   explicit StartScript(const StartQuestion& question) : question_(question) {}
@@ -68,6 +82,7 @@ class StartScript : public Script {
   StartEstimates run(engine::Engine engine, Time now) && {
     now_ = now;
     engine::Rehearsal rehearsal(std::move(engine));
+    if (question_.only) dropWaitingStrangers(rehearsal, *question_.only);
     runAhead(rehearsal, now, *this);
     return std::move(estimates_);
   }

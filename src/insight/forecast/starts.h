@@ -24,7 +24,7 @@ struct StartQuestion {
   std::function<RunTime(const Key&)> runTimeOf;
   // When a Workload that is backing off comes back. If left empty, none does.
   std::function<std::optional<Time>(const Key&)> heldUntil;
-  // If set, the run ends once this Workload has started, and later starts stay unknown.
+  // If set, only this Workload's rivals start, and the run ends once it has started itself.
   std::optional<Key> only;
   // Bounds the work. Starts that lie beyond stay unknown.
   std::size_t mostSteps = 1'000'000;
