@@ -11,10 +11,10 @@ from pathlib import Path
 from bench.audit.population import GPU
 from bench.cluster.api import BenchError, Json
 from bench.cluster.bed import Bed, fresh_bed, output_of, progress, retry
-from bench.cluster.load import JOBS, KUEUE, create_queues, quota_of, submit
+from bench.cluster.load import JOBS, submit
 from bench.cluster.report import Figures
+from bench.forecast.policies import create_queue_under
 
-POLICIES = ("StrictFIFO", "backfill", "BestEffortFIFO")
 ESTIMATES = "/apis/insight.muster.dev/v1alpha1/namespaces/default/estimates"
 QUOTA = 64
 # The first Job holds all the quota for this long, so that every estimate is made before any start.
@@ -63,10 +63,7 @@ def measure(muster: Path, policy: str, jobs: int) -> Figures:
     with fresh_bed(
         muster, with_muster=True, flags=("--nodes=2", f"--gpus-per-node={QUOTA}")
     ) as bed:
-        strategy = "StrictFIFO" if policy == "StrictFIFO" else "BestEffortFIFO"
-        create_queues(bed.api, {"bench": quota_of(GPU, QUOTA) | {"queueingStrategy": strategy}})
-        backfill = {"muster.dev/backfill": json.dumps(policy == "backfill")}
-        bed.api.patch(f"{KUEUE}/clusterqueues/bench", {"metadata": {"annotations": backfill}})
+        create_queue_under(bed.api, policy, "bench", QUOTA)
         version = bed.api.version(JOBS)
         submit(bed.api, timed_job("first", QUOTA, HEAD_START_SECONDS + jobs // 20))
         chance = random.Random(1)

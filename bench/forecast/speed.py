@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import resource
 import ssl
 import statistics
 import threading
@@ -21,16 +22,16 @@ from bench.cluster.load import (
     KUEUE,
     KUEUE_VERSION,
     WORKLOADS,
-    create_queues,
     has_condition,
-    quota_of,
 )
 from bench.cluster.meter import await_quiet
 from bench.cluster.report import Figures
 from bench.cluster.storage import store_all
+from bench.forecast.policies import create_queue_under
 
 EXPLANATIONS = "/apis/insight.muster.dev/v1alpha1/namespaces/default/explanations"
 LEASE = "/apis/coordination.k8s.io/v1/namespaces/kueue-system/leases/c1f6bfd2.kueue.x-k8s.io"
+REPLICAS = ("muster", "muster-2")
 QUOTA = 256
 QUESTIONS = 11
 ADMISSIONS = 100
@@ -62,10 +63,11 @@ def stored_workload(number: int) -> Json:
 
 
 class Asker:
-    def __init__(self, bed: Bed, muster: Path, last: str) -> None:
+    def __init__(self, bed: Bed, muster: Path, last: str, leader: str) -> None:
         self._bed = bed
         self._muster = muster
         self._last = last
+        self._leader = bed.processes[leader].pid
         secret = bed.api.get("/api/v1/namespaces/kueue-system/secrets/kueue-webhook-server-cert")
         authority = base64.b64decode(secret["data"]["ca.crt"]).decode()
         self._tls = ssl.create_default_context(cadata=authority)
@@ -86,19 +88,44 @@ class Asker:
             connection.request("GET", f"{EXPLANATIONS}/{self._last}")
             return dict(json.load(connection.getresponse()))
 
-    def milliseconds(self, ask: Callable[[], Json], *, afresh: bool) -> list[float]:
-        times = []
+    def _cpu_milliseconds(self) -> tuple[float, float]:
+        """Of all that an answer can pass through, and of the thread that admits."""
+        commands = resource.getrusage(resource.RUSAGE_CHILDREN)
+        servers = sum(
+            self._bed.processes[name].cpu_seconds() for name in (*REPLICAS, "kube-apiserver")
+        )
+        nanoseconds = int(
+            Path(f"/proc/{self._leader}/task/{self._leader}/schedstat").read_text().split()[0]
+        )
+        return 1000 * (commands.ru_utime + commands.ru_stime + servers), nanoseconds / 1e6
+
+    def figures(self, label: str, ask: Callable[[], Json], *, afresh: bool = True) -> Figures:
+        times, cpu, pauses = [], [], []
         ask()
         for _ in range(QUESTIONS):
             if afresh:
                 self.outdate()
                 time.sleep(0.3)
+            all_before, thread_before = self._cpu_milliseconds()
             began = time.perf_counter()
             answer = ask()
             times.append(1000 * (time.perf_counter() - began))
+            all_after, thread_after = self._cpu_milliseconds()
+            cpu.append(all_after - all_before)
+            pauses.append(thread_after - thread_before)
             if not answer.get("estimatedStart"):
                 raise BenchError(f"the answer has no estimate: {json.dumps(answer)[:500]}")
-        return times
+        return spread(label, times) | {
+            f"{label}: mean CPU (ms)": statistics.mean(cpu),
+            f"{label}: most CPU of the leader's state thread (ms)": max(pauses),
+        }
+
+
+def spread(label: str, milliseconds: list[float]) -> Figures:
+    return {
+        f"{label}: median (ms)": statistics.median(milliseconds),
+        f"{label}: worst (ms)": max(milliseconds),
+    }
 
 
 def admission_milliseconds(bed: Bed) -> list[float]:
@@ -131,14 +158,13 @@ def admission_under_questions(bed: Bed, asker: Asker, leader: str) -> list[float
         thread.join()
 
 
-def measure(muster: Path, waiting: int) -> Figures:
+def measure(muster: Path, policy: str, waiting: int) -> Figures:
     configuration = CONFIGURATION | {"leaderElection": {"leaderElect": True}}
     with fresh_bed(muster, with_muster=True, configuration=configuration, replicas=2) as bed:
-        create_queues(
-            bed.api, {"long": quota_of(GPU, QUOTA), "free": quota_of(GPU, 2 * ADMISSIONS)}
-        )
+        create_queue_under(bed.api, policy, "long", QUOTA)
+        create_queue_under(bed.api, "BestEffortFIFO", "free", 2 * ADMISSIONS)
         total = waiting + QUOTA // 8
-        progress(f"Storing {total} Workloads")
+        progress(f"Storing {total} Workloads under {policy}")
         store_all(bed, "Workloads", map(stored_workload, range(total)))
         progress("Waiting until each has its reason")
         await_quiet(bed.api)
@@ -151,28 +177,18 @@ def measure(muster: Path, waiting: int) -> Figures:
             "estimates", partial(bed.api.get, EXPLANATIONS.replace("explanations", "estimates"))
         )
         last = max(estimates["items"], key=lambda each: each["estimatedStart"] or "")
-        asker = Asker(bed, muster, last["metadata"]["name"])
         holder = bed.api.get(LEASE)["spec"]["holderIdentity"]
-        leader, standby = sorted(
-            ("muster", "muster-2"), key=lambda r: f"_{bed.ports[r]}_" not in holder
-        )
+        leader, standby = sorted(REPLICAS, key=lambda each: f"_{bed.ports[each]}_" not in holder)
+        asker = Asker(bed, muster, last["metadata"]["name"], leader)
         progress("Asking")
-        samples = {
-            "muster explain, forecast made afresh": asker.milliseconds(
-                asker.by_command, afresh=True
-            ),
-            "muster explain, forecast shared": asker.milliseconds(asker.by_command, afresh=False),
-            "The leader's port, afresh": asker.milliseconds(
-                partial(asker.at_port, leader), afresh=True
-            ),
-            "The standby's port, afresh": asker.milliseconds(
-                partial(asker.at_port, standby), afresh=True
-            ),
-            "An admission, with no questions": admission_milliseconds(bed),
-            "An admission, under constant questions": admission_under_questions(bed, asker, leader),
-        }
-    return {
-        f"{label}: {name} (ms)": figure(times)
-        for label, times in samples.items()
-        for name, figure in (("median", statistics.median), ("worst", max))
-    }
+        return (
+            asker.figures("muster explain", asker.by_command)
+            | asker.figures("muster explain, forecast shared", asker.by_command, afresh=False)
+            | asker.figures("The leader's port", partial(asker.at_port, leader))
+            | asker.figures("The standby's port", partial(asker.at_port, standby))
+            | spread("An admission, with no questions", admission_milliseconds(bed))
+            | spread(
+                "An admission, under constant questions",
+                admission_under_questions(bed, asker, leader),
+            )
+        )

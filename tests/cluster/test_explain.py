@@ -2,18 +2,23 @@
 
 import json
 from datetime import datetime, timedelta
+from functools import partial
 
 import pytest
 import yaml
 
+from harness.audit import gpu_job
 from harness.cluster import condition
-from harness.direct import Replica, account, replicas
+from harness.direct import Replica, account, replicas, tenant_kubeconfig
 from harness.kinds import example, gpu_queues
+from harness.machines import provisioning_check, provisioning_config
 from harness.manifests import (
+    GPU,
     KUEUE,
     QUEUE_LABEL,
     cluster_queue,
     flavor,
+    group,
     job,
     local_queue,
     manifest,
@@ -44,15 +49,29 @@ def answer(cluster, *words, **options):
     return json.loads(explain(cluster, *words, "-ojson", **options).stdout)
 
 
-def standing(cluster, subject, state, reason):
+def askers(cluster):
+    """For each replica, what gets a path of the test's namespace at its own port."""
+    admin = account(cluster, "admin", "kueue-batch-admin-role")
+
+    def get(replica, path):
+        return json.loads(replica.get(f"{API}/namespaces/{cluster.namespace}/{path}", admin)[1])
+
+    return [partial(get, Replica(cluster, name)) for name in replicas(cluster)]
+
+
+def once_it_is(ask, state, reason):
     """The explanation, once it has that state and reason."""
 
     def probe():
-        found = answer(cluster, subject)
+        found = ask()
         assert (found["state"], found["reason"]) == (state, reason), found
         return found
 
     return eventually(probe)
+
+
+def standing(cluster, subject, state, reason):
+    return once_it_is(partial(answer, cluster, subject), state, reason)
 
 
 def preview(cluster, *manifests, **options):
@@ -64,14 +83,6 @@ def after(workload, seconds):
     return (admitted + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def kubeconfig_of(cluster, name, role, folder):
-    token = account(cluster, name, role, "RoleBinding")["Authorization"].split()[1]
-    config = yaml.safe_load(cluster.sandbox.kubeconfig.read_text())
-    config["users"][0]["user"] = {"token": token}
-    (folder / name).write_text(json.dumps(config))
-    return folder / name
-
-
 def test_either_replica_says_what_a_job_waits_for_and_when_it_starts(cluster):
     cluster.apply(flavor(), queues(cpu=4), priority_class("low", -1))
     cluster.apply(job("short", labels={LIMIT: "600"}), job("long", 2, activeDeadlineSeconds=900))
@@ -80,13 +91,7 @@ def test_either_replica_says_what_a_job_waits_for_and_when_it_starts(cluster):
     cluster.await_waiting("last")
     ends = [after(cluster.workload("short"), 600), after(cluster.workload("long"), 900)]
 
-    admin = account(cluster, "admin", "kueue-batch-admin-role")
-    for name in replicas(cluster):
-        replica = Replica(cluster, name)
-
-        def get(path, replica=replica):
-            return json.loads(replica.get(f"{API}/namespaces/{cluster.namespace}/{path}", admin)[1])
-
+    for get in askers(cluster):
         eventually(lambda get=get: get("explanations/job:big")["waiting"], 2)
         big = get("explanations/job:big")
         assert (big["state"], big["reason"], big["position"]) == ("Waiting", "Quota", 1)
@@ -132,14 +137,14 @@ def test_history_outlives_the_workloads_that_it_came_from(cluster):
     assert answer(cluster, "job/run-2")["basis"] == "Limits"
 
 
-def test_a_preview_names_its_victims_and_an_eviction_is_remembered(cluster, tmp_path):
+def test_a_preview_names_its_victims_and_an_eviction_is_remembered(cluster):
     other = cluster.new_namespace()
     preempts = {"withinClusterQueue": "LowerPriority"}
     cluster.apply(flavor(), queues(cpu=2, preemption=preempts), priority_class("high", 100))
     other.apply(local_queue(), job("secret-project", 2))
     other.await_running("secret-project")
-    user = kubeconfig_of(cluster, "user", "kueue-batch-user-role", tmp_path)
-    victim = kubeconfig_of(other, "victim", "kueue-batch-user-role", tmp_path)
+    user = tenant_kubeconfig(cluster, "user")
+    victim = tenant_kubeconfig(other, "victim")
 
     urgent = job("urgent", 2, priority="high")
     eventually(lambda: preview(cluster, urgent)["preempts"][0]["owner"]["name"], "secret-project")
@@ -199,6 +204,41 @@ def test_each_obstacle_outside_quota_is_named(cluster):
         assert standing(cluster, "job/late", "Waiting", "Paused")["estimatedStart"] is None
     finally:
         muster("resume", access)
+
+
+def test_each_replica_names_a_flavor_a_topology_a_budget_and_missing_nodes(cluster):
+    host = "kubernetes.io/hostname"
+    hosts = manifest(KUEUE, "Topology", "hosts", spec={"levels": [{"nodeLabel": host}]})
+    gpus = [group(default={GPU: 100})]
+    cluster.apply(
+        flavor(nodeLabels={"gpu": "h100"}),
+        queues(groups=gpus),
+        hosts,
+        flavor("racked", topologyName="hosts", nodeLabels={"kubernetes.io/os": "linux"}),
+        queues("racked", groups=[group(racked={GPU: 100})]),
+        queues("spent", groups=gpus, annotations={"muster.dev/budget-gpu-hours": "0"}),
+        provisioning_config(),
+        provisioning_check(),
+        queues(
+            "elastic", groups=gpus, admissionChecksStrategy={"admissionChecks": [{"name": "nodes"}]}
+        ),
+    )
+    wide = gpu_job("wide", 8, queue="racked", pods=2)
+    wishes = wide["spec"]["template"]["metadata"]["annotations"]
+    wishes["kueue.x-k8s.io/podset-required-topology"] = host
+    picky = gpu_job("picky", pod={"nodeSelector": {"gpu": "a100"}})
+    cluster.apply(picky, wide, gpu_job("poor", queue="spent"), gpu_job("early", queue="elastic"))
+
+    for ask in askers(cluster):
+        for name, state, reason, words in [
+            ("picky", "Waiting", "Flavor", "default doesn't match"),
+            ("wide", "Waiting", "Topology", "No room in flavor racked"),
+            ("poor", "Waiting", "Budget", "0 GPU-hours a month, is spent"),
+            ("early", "Provisioning", "Machine", "nodes from admission check nodes"),
+        ]:
+            found = once_it_is(partial(ask, f"explanations/job:{name}"), state, reason)
+            assert words in found["message"] and found["estimatedStart"] is None
+        assert ask("explanations/job:wide")["changes"][0]["message"] == "Ask for 1 pod instead of 2"
 
 
 def test_gated_kinds_are_explained_before_and_after_they_are_submitted(cluster):
