@@ -59,11 +59,12 @@ class Client::Impl {
   net::Handle range(std::string_view expression, Duration span, Duration step, Done done) {
     const std::string narrowed = promql::narrow(expression, server_.matchers, server_.maxSampleAge);
     const Time end = loop_.now();
-    return ask(
-        {kRangePath, fmt::format("query={}&start={}&end={}&step={}", net::percentEncode(narrowed),
-                                 net::percentEncode(formatTime(end - span)),
-                                 net::percentEncode(formatTime(end)), promql::durationText(step))},
-        std::move(done));
+    return ask({kRangePath,
+                fmt::format(
+                    "query={}&start={}&end={}&step={}&timeout={}", net::percentEncode(narrowed),
+                    net::percentEncode(formatTime(end - span)), net::percentEncode(formatTime(end)),
+                    promql::durationText(step), promql::durationText(server_.timeout))},
+               std::move(done));
   }
 
   net::Handle list(std::string_view path, const std::vector<std::string>& selectors,
@@ -149,10 +150,18 @@ class Client::Impl {
           if (isWorthRepeating(calls_.at(question), response, credential, sent)) {
             return authenticate(question);
           }
-          if (response.status != 200) hideCredentials(response.body, server_, credential->token);
-          auto answer = readAnswer(response);
-          finish(question, answer ? std::move(answer) : failure(answer.error().message));
+          finish(question, answerIn(std::move(response), question, credential->token));
         });
+  }
+
+  Result<Answer> answerIn(net::HttpResponse response, const Question& question,
+                          std::string_view token) const {
+    const bool range = question.path == kRangePath;
+    // A proxy's refusal can come with 200 too, but the labels of an answer must stay as they are.
+    if (auto answer = readAnswer(response, range)) return answer;
+    hideCredentials(response.body, server_, token);
+    auto hidden = readAnswer(response, range);
+    return hidden ? std::move(hidden) : failure(hidden.error().message);
   }
 
   bool isWorthRepeating(Call& call, const net::HttpResponse& response,

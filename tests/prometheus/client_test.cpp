@@ -15,6 +15,10 @@ using testing::HasSubstr;
 constexpr const char* kTwoSamples = R"({"status":"success","data":{"resultType":"vector","result":[
   {"metric":{"a":"1"},"value":[1,"0.5"]},{"metric":{"a":"2"},"value":[1,"NaN"]}]}})";
 
+std::string addressOf(const test::LocalServer& server) {
+  return server.url().substr(std::string_view("https://").size());
+}
+
 TEST(Client, SharesEqualQuestionsOverTheConfiguredConnection) {
   test::LocalServer server([](const net::ServerRequest& /*request*/, const net::Respond& respond) {
     respond({.body = kTwoSamples});
@@ -62,15 +66,38 @@ TEST(Client, SharesEqualQuestionsOverTheConfiguredConnection) {
   EXPECT_EQ(net::inspectCertificate(request.peerCertificates)->commonName, "me");
 }
 
+TEST(Client, TakesSeveralValuesOfASeriesOnlyFromARangeQuery) {
+  const test::LocalServer server(
+      [](const net::ServerRequest& /*request*/, const net::Respond& respond) {
+        respond({.body = R"({"status":"success","data":{"resultType":"matrix","result":[
+                   {"metric":{"a":"1"},"values":[[60,"0.5"],[120,"NaN"],[180,"1"]]}]}})"});
+      },
+      {.plain = true});
+  const Server prometheus = *serverOf({.url = "http://" + addressOf(server)});
+  net::EventLoop loop;
+  Client client(loop, prometheus);
+  std::optional<Result<Answer>> answer;
+  const net::Handle call = client.range("up", std::chrono::hours(1), std::chrono::minutes(1),
+                                        [&](const Result<Answer>& given) { answer = given; });
+  test::runUntil(loop, [&] { return answer.has_value(); });
+
+  ASSERT_TRUE(answer.value()) << answer->error().message;
+  ASSERT_EQ((*answer)->courses.size(), 1U);
+  EXPECT_THAT((*answer)->courses.front().points,
+              testing::ElementsAre(testing::Pair(60, 0.5), testing::Pair(180, 1)));
+  EXPECT_EQ(lookup(server.requests().front().query, "timeout"), "10s");
+  EXPECT_THAT(Session(prometheus).query("up[1h]").error().message, HasSubstr("with a matrix"));
+}
+
 TEST(Client, PassesOnNoCredentialThatARefusalRepeats) {
   const test::LocalServer server(
       [](const net::ServerRequest& request, const net::Respond& respond) {
-        respond({.status = 403,
+        respond({.status = request.header("authorization").starts_with("Bearer") ? 200 : 403,
                  .body = std::string(request.header("authorization")) + ", " +
                          std::string(request.header("x-key")) + ", " + request.query.at("key")});
       },
       {.plain = true});
-  const std::string address = server.url().substr(std::string_view("https://").size());
+  const std::string address = addressOf(server);
   Server prometheus = *serverOf({.url = "http://me:s3cret-1@" + address + "?key=s3cret%2D2",
                                  .headers = {{"X-Key", "Token s3cret-3"}}});
   EXPECT_THAT(
