@@ -337,7 +337,7 @@ def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
             there, here = Cluster(management), Cluster(workload)
             groups = {}
             for name in ("another", "ours"):
-                groups[name] = m.machine_deployment(name, cpu="", memory="", gpus=0)
+                groups[name] = m.machine_deployment(name, cpu=8, gpus=0)
                 reference = {
                     "apiGroup": "infrastructure.cluster.x-k8s.io",
                     "kind": "SandboxMachineTemplate",
@@ -346,11 +346,14 @@ def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
                 groups[name]["spec"]["clusterName"] = name
                 groups[name]["spec"]["template"]["spec"]["infrastructureRef"] = reference
             there.apply(manifest(f"{reference['apiGroup']}/v1beta2", reference["kind"], "big"))
-            capacity = {"status": {"capacity": {"cpu": "8", "memory": "32Gi"}}}
-            there.patch(reference["kind"], "big", capacity, "--subresource=status")
+            # The groups' own 8 CPUs count, and the template adds what they leave unsaid.
+            reported = {"capacity": {"cpu": "2", GPU: "4"}, "nodeInfo": {"architecture": "arm64"}}
+            there.patch(reference["kind"], "big", {"status": reported}, "--subresource=status")
             there.apply(*groups.values())
 
-            here.apply(request("train", (4, cpu_pod(4))))
+            containers = [container(limits={"cpu": 4, GPU: 1})]
+            pod = {"containers": containers, "nodeSelector": {"kubernetes.io/arch": "arm64"}}
+            here.apply(request("train", (4, pod)))
             eventually(lambda: said(here, "train"), "False: 0 of 2 nodes ready")
             eventually(lambda: m.replicas(there, groups["ours"]), 2)
             eventually(lambda: "ScaledUp" in there.events("MachineDeployment", "ours"))

@@ -43,8 +43,6 @@ struct Snapshot {
   // MachineSets and MachineDeployments of both APIs.
   Shared<api::MachineGroup> groups;
   Shared<api::Machine> machines;
-  // Of the infrastructure templates, by the UID of the group.
-  std::map<Uid, ResourceList> templateCapacity;
   Shared<api::ClusterAutoscaler> clusterAutoscalers;
   Shared<api::MachineAutoscaler> machineAutoscalers;
   Shared<api::GroupPriorities> priorities;

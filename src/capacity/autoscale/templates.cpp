@@ -35,15 +35,6 @@ LabelKeys selectedKeys(const Snapshot& snapshot) {
   return keys;
 }
 
-DeclaredNode declaredBy(const Round& round, const api::MachineGroup& object) {
-  DeclaredNode declared{object.capacity, object.nodeLabels, object.nodeTaints};
-  const auto fallback = round.snapshot.templateCapacity.find(object.metadata.uid);
-  if (fallback != round.snapshot.templateCapacity.end()) {
-    declared.capacity.insert(fallback->second.begin(), fallback->second.end());
-  }
-  return declared;
-}
-
 class TemplateStudy {
  public:
   TemplateStudy(Round& round, Group& group, const LabelKeys& selected)
@@ -51,7 +42,7 @@ class TemplateStudy {
         group_(group),
         selected_(selected),
         known_(round.memory.groups[group.object->metadata.uid]),
-        declared_(declaredBy(round, *group.object)) {}
+        declared_{group.object->capacity, group.object->nodeLabels, group.object->nodeTaints} {}
 
   void run() {
     noteDeclaration();

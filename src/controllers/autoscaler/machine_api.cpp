@@ -21,6 +21,16 @@ Source::Kind machineKind(const std::string& apiGroup, const char* kind, const st
   return {api::machineResources(apiGroup, kind), true, {.ns = ns}};
 }
 
+StringMap platformLabels(const Json& nodeInfo) {
+  StringMap labels;
+  for (const auto& [field, label] : {std::pair("architecture", "kubernetes.io/arch"),
+                                     std::pair("operatingSystem", "kubernetes.io/os")}) {
+    const std::string_view value = asText(at(nodeInfo, field));
+    if (!value.empty()) labels.emplace(label, value);
+  }
+  return labels;
+}
+
 }  // namespace
 
 MachineApi::MachineApi(Site site, const std::string& apiGroup, const std::string& ns,
@@ -53,17 +63,16 @@ bool MachineApi::addTo(capacity::autoscale::Snapshot& snapshot) {
   capacity::Shared<api::MachineGroup> groups;
   if (deployments_) deployments_->appendTo(groups);
   sets_.appendTo(groups);
+  const bool answered = completeFromTemplates(groups);
   snapshot.groups.insert(snapshot.groups.end(), groups.begin(), groups.end());
   machines_.appendTo(snapshot.machines);
-  return addTemplateCapacity(groups, snapshot);
+  return answered;
 }
 
-bool MachineApi::addTemplateCapacity(const capacity::Shared<api::MachineGroup>& groups,
-                                     capacity::autoscale::Snapshot& snapshot) {
+bool MachineApi::completeFromTemplates(capacity::Shared<api::MachineGroup>& groups) {
   bool answered = true;
-  for (const auto& group : groups) {
-    const bool declared = group->capacity.contains("cpu") && group->capacity.contains("memory");
-    if (!group->infrastructure || group->maxSize == 0 || declared) continue;
+  for (auto& group : groups) {
+    if (!group->infrastructure || group->maxSize == 0) continue;
     const api::InfrastructureRef& reference = *group->infrastructure;
     const auto [entry, added] = hardware_.try_emplace(fmt::format(
         "{}/{}/{}", reference.resource.group, reference.resource.kind, reference.key.text()));
@@ -71,7 +80,10 @@ bool MachineApi::addTemplateCapacity(const capacity::Shared<api::MachineGroup>& 
     if (added) readHardware(hardware, reference, 0);
     hardware.wanted = true;
     answered &= hardware.answered;
-    snapshot.templateCapacity[group->metadata.uid] = hardware.capacity;
+    auto completed = std::make_shared<api::MachineGroup>(*group);
+    completed->capacity.insert(hardware.capacity.begin(), hardware.capacity.end());
+    completed->nodeLabels.insert(hardware.labels.begin(), hardware.labels.end());
+    group = std::move(completed);
   }
   std::erase_if(hardware_, [](const auto& entry) { return !entry.second.wanted; });
   for (auto& entry : hardware_) entry.second.wanted = false;
@@ -89,14 +101,16 @@ void MachineApi::readHardware(Hardware& hardware, const api::InfrastructureRef& 
     if (otherVersion && guessing && attempt + 1 < kTemplateVersions.size()) {
       return readHardware(hardware, reference, attempt + 1);
     }
-    const ResourceList before = hardware.capacity;
+    const std::pair before(hardware.capacity, hardware.labels);
     if (const auto object = parseStoredJson(reply.body); reply.ok() && object) {
       hardware.capacity = api::readTemplateCapacity(*object);
+      hardware.labels = platformLabels(at(*object, "status", "nodeInfo"));
     } else if (!hardware.answered) {
       log::warning("cannot read the capacity of {} {}: {}", reference.resource.kind,
                    reference.key.text(), kube::describe(reply));
     }
-    if (!std::exchange(hardware.answered, true) || before != hardware.capacity) wake_();
+    const bool changed = before != std::pair(hardware.capacity, hardware.labels);
+    if (!std::exchange(hardware.answered, true) || changed) wake_();
     const auto again = [=, this, &hardware] {
       readHardware(hardware, reference, otherVersion ? 0 : attempt);
     };

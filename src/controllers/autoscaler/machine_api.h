@@ -24,13 +24,15 @@ class MachineApi {
  private:
   struct Hardware {
     ResourceList capacity;
+    StringMap labels;
     bool answered = false;
     bool wanted = false;
     net::Handle pending;
   };
 
-  bool addTemplateCapacity(const capacity::Shared<api::MachineGroup>& groups,
-                           capacity::autoscale::Snapshot& snapshot);
+  // Adds what a group's template reports and the group does not declare. Returns false while one is
+  // being read for the first time.
+  bool completeFromTemplates(capacity::Shared<api::MachineGroup>& groups);
   void readHardware(Hardware& hardware, const api::InfrastructureRef& reference,
                     std::size_t attempt);
 
