@@ -4,7 +4,8 @@
 clang_packages=(clang-19 libclang-rt-19-dev binutils)
 
 # The unit tests that start a thread, and cluster tests that between them use each of the program's:
-# the state's, the server's, the one that renders reports, and that of the metrics APIs.
+# the state's and the server's, and those for reports, the metrics APIs, explanations and the
+# dashboard's errands.
 threaded_suites=(net kube prometheus)
 threaded_cluster_tests=(
   tests/cluster/test_metrics.py
@@ -12,13 +13,16 @@ threaded_cluster_tests=(
   tests/cluster/test_metrics_api.py::test_a_request_reaches_only_what_its_caller_may_read
   tests/cluster/test_metrics_api.py::test_queues_report_what_waits
   tests/cluster/test_metrics_api.py::test_grave_faults_make_a_node_sick_and_an_xid_can_be_cleared
+  tests/cluster/test_explain.py::test_a_preview_names_its_victims_and_an_eviction_is_remembered
+  tests/cluster/test_dashboard.py::test_only_the_holder_of_the_key_reads_or_acts
 )
 
 # The first argument is the preset; the rest are targets.
 build_checked() {
   need_packages "${build_packages[@]}" "${unit_test_packages[@]}" "${clang_packages[@]}"
+  need_node
   say "Building build/$1"
-  cmake --preset "$1" --log-level=WARNING >&2
+  cmake --preset "$1" "-DMUSTER_NODE=$(type -P node)" --log-level=WARNING >&2
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" >&2
   export ASAN_OPTIONS=allow_addr2line=1:detect_stack_use_after_return=1:${ASAN_OPTIONS:-}
   export UBSAN_OPTIONS=allow_addr2line=1:print_stacktrace=1:${UBSAN_OPTIONS:-}
