@@ -109,6 +109,18 @@ void overlookUnreadiness(Json& node) {
       JsonArray(1, JsonObject{{"type", "Ready"}, {"status", "True"}});
 }
 
+void takeBackfillForStrictFifo(Json& queue) {
+  if (at(queue, "metadata", "annotations", api::annotations::kBackfill) != "true") return;
+  eraseMember(ensure(queue, "metadata", "annotations"), api::annotations::kBackfill);
+  ensure(queue, "spec", "queueingStrategy") = "StrictFIFO";
+}
+
+Tampering seeingDefaultRunTimeOf(const char* length) {
+  return misreading(api::kClusterQueues, [=](Json& queue) {
+    replaceEverywhere(queue, api::annotations::kDefaultRunTime, length);
+  });
+}
+
 std::vector<PlantedBug> plantedBugs() {
   using enum Invariant;
   using enum kube::Verb;
@@ -152,6 +164,12 @@ std::vector<PlantedBug> plantedBugs() {
       {"SeesFewerGpusThanANodeHas", NothingWaitsNeedlessly, "could be admitted",
        misreading(api::kNodes, [](Json& node) { replaceEverywhere(node, kGpu, 1); }),
        kFirstSeedWithRacks},
+      {"LetsNobodyPassAReservation", NothingWaitsNeedlessly, "could be admitted",
+       misreading(api::kClusterQueues, takeBackfillForStrictFifo), kFirstSeedWithBackfill},
+      {"ExpectsRunsToEndSooner", ReservedStartsAreTrue, "will not fit",
+       seeingDefaultRunTimeOf("5h"), kFirstSeedWithBackfill},
+      {"ExpectsRunsToEndLater", ReservedStartsAreTrue, "will fit before",
+       seeingDefaultRunTimeOf("50h"), kFirstSeedWithBackfill},
   };
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint64_t kQuickShare = 200;
 constexpr std::uint64_t kQuickShareWithRacks = 100;
+constexpr std::uint64_t kQuickShareWithBackfill = 100;
 constexpr int kMostFailuresShown = 20;
 
 std::optional<std::uint64_t> numberFromEnvironment(const char* name) {
@@ -65,6 +66,14 @@ TEST(RackSeeds, HoldEveryInvariant) {
   Tally tally = runSeeds(kFirstSeedWithRacks, kQuickShareWithRacks);
   for (const char* path : {"relocations", "stranded pods", "Evicted: NodeFailures",
                            "Preempted: InClusterQueue", "Preempted: InCohortReclamation"}) {
+    EXPECT_GT(tally[path], 0U) << path;
+  }
+}
+
+TEST(BackfillSeeds, HoldEveryInvariant) {
+  Tally tally = runSeeds(kFirstSeedWithBackfill, kQuickShareWithBackfill);
+  for (const char* path : {"reserved starts", "Preempted: InClusterQueue",
+                           "Evicted: DeactivatedDueToMaximumExecutionTimeExceeded"}) {
     EXPECT_GT(tally[path], 0U) << path;
   }
 }

@@ -7,6 +7,7 @@
 #include "jobs/batch_job.h"
 #include "net/log.h"
 #include "tests/simulation/checker/at_rest.h"
+#include "tests/simulation/checker/limits.h"
 #include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/step_checker.h"
 #include "tests/simulation/checker/usage.h"
@@ -26,6 +27,10 @@ namespace {
 constexpr Duration kQuietSpan = 70s;
 constexpr Duration kLongestSettling = 30min;
 constexpr std::uint64_t kMostSteps = 500'000;
+
+bool hasRacks(std::uint64_t seed) {
+  return seed < kFirstSeedWithBackfill ? seed >= kFirstSeedWithRacks : seed % 2 == 0;
+}
 
 class Simulation {
  public:
@@ -127,7 +132,10 @@ class Simulation {
     fail(checkRunningJobs(server_, timeline_.now()));
     fail(checkPlacedJobs(server_, timeline_.now()));
     fail(checkLedger(server_, timeline_.now()));
-    fail(checkWaitingWorkloads(server_));
+    fail(checkWaitingWorkloads(server_, timeline_.now()));
+    for (const ObjectPtr& workload : server_.all(api::kWorkloads)) {
+      if (reservedStartOf(*workload)) ++report_.tally["reserved starts"];
+    }
   }
 
   template <class Done>
@@ -257,7 +265,8 @@ class Simulation {
   const Options& options_;
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
-  World world_{timeline_, server_, Phase::Storm, options_.seed >= kFirstSeedWithRacks};
+  World world_{timeline_, server_, Phase::Storm, hasRacks(options_.seed),
+               options_.seed >= kFirstSeedWithBackfill};
   api::Config config_ = randomConfig(timeline_);
   int replicaCount_ = timeline_.pick({1, 2, 2});
   Weather weather_;

@@ -12,6 +12,8 @@ namespace muster::simulation {
 
 // From this seed on, the flavors have a topology.
 inline constexpr std::uint64_t kFirstSeedWithRacks = 1'000'001;
+// From this one on, queues have backfill and Jobs have limits. Only even seeds have a topology.
+inline constexpr std::uint64_t kFirstSeedWithBackfill = 2'000'001;
 
 struct Options {
   std::uint64_t seed = 1;

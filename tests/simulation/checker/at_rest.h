@@ -9,9 +9,9 @@
 namespace muster::simulation {
 
 Finding checkRunningJobs(const ModelServer& server, Time now);
-Finding checkWaitingWorkloads(const ModelServer& server);
-// Whether Workloads of one priority and one second compete to be the head of a StrictFIFO queue.
-// Only the leader that saw them arrive knows their order.
+Finding checkWaitingWorkloads(const ModelServer& server, Time now);
+// Whether Workloads of one priority and one second compete to be the head of a queue with
+// StrictFIFO or backfill. Only the leader that saw them arrive knows their order.
 bool hasTiedHeads(const ModelServer& server);
 // Whether that order also chooses between victims while a StrictFIFO head withholds quota. A
 // preemption then goes ahead only if the chosen victim leaves room for both.

@@ -19,6 +19,7 @@ enum class Invariant : std::uint8_t {
   // At rest.
   NothingRunsUnadmitted,
   NothingWaitsNeedlessly,
+  ReservedStartsAreTrue,
   LedgerIsTrue,
   ComesToRest,
   CompletesOnce,
@@ -34,6 +35,7 @@ constexpr std::string_view nameOf(Invariant invariant) {
     case Invariant::PodsAreInTheirPlaces: return "pods are in their places";
     case Invariant::NothingRunsUnadmitted: return "nothing runs unadmitted";
     case Invariant::NothingWaitsNeedlessly: return "nothing waits needlessly";
+    case Invariant::ReservedStartsAreTrue: return "reserved starts are true";
     case Invariant::LedgerIsTrue: return "the ledger is true";
     case Invariant::ComesToRest: return "comes to rest";
     case Invariant::CompletesOnce: break;

@@ -4,6 +4,7 @@
 
 #include "api/well_known.h"
 #include "tests/simulation/checker/at_rest.h"
+#include "tests/simulation/checker/limits.h"
 #include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/workloads.h"
 #include "tests/simulation/world/administrator.h"
@@ -45,8 +46,28 @@ std::vector<ObjectPtr> headsOf(std::vector<ObjectPtr> workloads) {
   return workloads;
 }
 
+bool backfills(const Object& queue) {
+  return lookup(queue.meta.annotations, api::annotations::kBackfill) == "true";
+}
+
 bool isStrict(const Object& queue) {
-  return asText(queue.spec("queueingStrategy")) == "StrictFIFO";
+  return asText(queue.spec("queueingStrategy")) == "StrictFIFO" && !backfills(queue);
+}
+
+std::int64_t fewestPodsOf(const Object& workload) {
+  const Json& podSet = items(workload.spec("podSets")).at(0);
+  return std::min(podsNeeded(workload), asInteger(at(podSet, "minCount")).value_or(INT32_MAX));
+}
+
+// Whether the test holds for its fewest pods in any flavor that it may use.
+bool inAnyFlavor(const Object& queue, const Object& workload,
+                 const std::function<bool(const std::string& flavor, const Charge&)>& test) {
+  const std::string_view pool = asText(
+      at(items(workload.spec("podSets")).at(0), "template", "spec", "nodeSelector", kPoolLabel));
+  return std::ranges::any_of(flavorsOf(queue), [&](const std::string& flavor) {
+    return (pool.empty() || pool == flavor) &&
+           test(flavor, {queue.meta.key.name, requestOf(workload, flavor, fewestPodsOf(workload))});
+  });
 }
 
 bool mayWithhold(const Object& queue) {
@@ -67,12 +88,15 @@ class WaitingRoom {
     }
   }
 
-  Finding check() const {
+  Finding check(Time now) const {
     for (const auto& [name, workloads] : waiting_) {
       const ObjectPtr queue = server_.find(api::kClusterQueues, {"", name});
-      if (const ObjectPtr workload = nextToAdmit(*queue, workloads)) {
+      if (const ObjectPtr workload = nextToAdmit(*queue, workloads, now)) {
         return Violation{Invariant::NothingWaitsNeedlessly,
                          fmt::format("{} could be admitted by {}", workload->title(), name)};
+      }
+      for (const ObjectPtr& workload : workloads) {
+        if (Finding finding = checkReservedStart(*queue, *workload)) return finding;
       }
     }
     return {};
@@ -80,8 +104,8 @@ class WaitingRoom {
 
   bool hasTiedHeads() const {
     return std::any_of(waiting_.begin(), waiting_.end(), [&](const auto& line) {
-      return isStrict(*server_.find(api::kClusterQueues, {"", line.first})) &&
-             headsOf(line.second).size() > 1;
+      const ObjectPtr queue = server_.find(api::kClusterQueues, {"", line.first});
+      return (isStrict(*queue) || backfills(*queue)) && headsOf(line.second).size() > 1;
     });
   }
 
@@ -115,8 +139,9 @@ class WaitingRoom {
     return queue;
   }
 
-  ObjectPtr nextToAdmit(const Object& queue, const std::vector<ObjectPtr>& workloads) const {
-    const auto admissible = [&](const ObjectPtr& workload) { return canAdmit(queue, *workload); };
+  ObjectPtr nextToAdmit(const Object& queue, const std::vector<ObjectPtr>& workloads,
+                        Time now) const {
+    const auto admissible = [&](const ObjectPtr& each) { return canAdmit(queue, *each, now); };
     if (!isStrict(queue)) {
       const auto found = std::find_if(workloads.begin(), workloads.end(), admissible);
       return found == workloads.end() ? nullptr : *found;
@@ -125,18 +150,84 @@ class WaitingRoom {
     return std::all_of(heads.begin(), heads.end(), admissible) ? heads.front() : nullptr;
   }
 
-  bool canAdmit(const Object& queue, const Object& workload) const {
-    const Json& podSet = items(workload.spec("podSets")).at(0);
-    const std::int64_t count =
-        std::min(podsNeeded(workload), asInteger(at(podSet, "minCount")).value_or(INT32_MAX));
-    const std::string_view pool =
-        asText(at(podSet, "template", "spec", "nodeSelector", kPoolLabel));
-    const std::vector<std::string> flavors = flavorsOf(queue);
-    return std::any_of(flavors.begin(), flavors.end(), [&](const std::string& flavor) {
-      const Charge charge{queue.meta.key.name, requestOf(workload, flavor, count)};
-      return (pool.empty() || pool == flavor) && canTake(queue, workload, charge) &&
-             nodesHaveRoom(server_, workload, flavor, count);
+  bool canAdmit(const Object& queue, const Object& workload, Time now) const {
+    return inAnyFlavor(queue, workload, [&](const std::string& flavor, const Charge& charge) {
+      return canTake(queue, workload, charge) &&
+             nodesHaveRoom(server_, workload, flavor, fewestPodsOf(workload)) &&
+             passesEveryReservation(queue, workload, charge, now);
     });
+  }
+
+  bool sharesNodes() const { return !server_.all(api::kTopologies).empty(); }
+
+  bool areRivals(const std::string& one, const std::string& other) const {
+    const QuotaTree tree(definitions_);
+    return sharesNodes() || tree.rootOf(one) == tree.rootOf(other);
+  }
+
+  // The rival queues of this kind in which something waits. The queue is its own rival.
+  std::set<std::string> linesBeside(const Object& queue, bool (*isOfKind)(const Object&)) const {
+    std::set<std::string> names;
+    for (const auto& [name, workloads] : waiting_) {
+      if (isOfKind(*server_.find(api::kClusterQueues, {"", name})) &&
+          areRivals(name, queue.meta.key.name)) {
+        names.insert(name);
+      }
+    }
+    return names;
+  }
+
+  // Those of the queue's rivals.
+  std::set<Time> endsBeside(const Object& queue) const {
+    std::set<Time> ends;
+    for (const ObjectPtr& holder : holders_) {
+      if (areRivals(chargeOf(*holder, admissionOf(*holder)).queue, queue.meta.key.name)) {
+        ends.insert(endOf(server_, *holder));
+      }
+    }
+    return ends;
+  }
+
+  // Only what is promised wherever the reservations lie.
+  bool passesEveryReservation(const Object& queue, const Object& workload, const Charge& charge,
+                              Time now) const {
+    const std::set<std::string> reserving = linesBeside(queue, backfills);
+    const std::vector<ObjectPtr> heads = headsOf(waiting_.at(charge.queue));
+    const bool isFirst = heads.size() == 1 && heads.front().get() == &workload;
+    const bool behind = backfills(queue) && !isFirst;
+    if (!behind && reserving.size() == reserving.count(charge.queue)) return true;
+    const QuotaTree tree = treeSeenBy(queue, [](const Object&) { return false; });
+    if (!tree.mustFit(charge)) return false;
+    if (!behind && !sharesNodes() && tree.fitsNominalQuota(charge)) return true;
+    // One reservation has a time if every run has, and it lies no earlier than the first end.
+    const std::set<Time> ends = endsBeside(queue);
+    const std::optional<Duration> limit = limitOf(workload, &queue);
+    return reserving.size() == 1 && linesBeside(queue, mayWithhold).empty() && limit &&
+           queue.spec("admissionChecksStrategy").is_null() && !ends.contains(Time::max()) &&
+           (ends.empty() || now + *limit <= *ends.begin());
+  }
+
+  // Quota is free by the stated time, and not sooner unless nodes or other reservations count too.
+  Finding checkReservedStart(const Object& queue, const Object& workload) const {
+    const std::optional<Time> start = reservedStartOf(workload);
+    if (!start) return {};
+    const auto fault = [&](std::string_view why) {
+      return Violation{Invariant::ReservedStartsAreTrue,
+                       fmt::format("{} {} {}", workload.title(), why, formatTime(*start))};
+    };
+    const auto fitsAt = [&](Time time, bool surely) {
+      QuotaTree tree(definitions_);
+      for (const ObjectPtr& holder : holders_) {
+        if (endOf(server_, *holder) > time) tree.add(chargeOf(*holder, admissionOf(*holder)));
+      }
+      return inAnyFlavor(queue, workload, [&](const std::string& /*flavor*/, const Charge& charge) {
+        return surely ? tree.mustFit(charge) : tree.fits(charge);
+      });
+    };
+    if (!backfills(queue)) return fault("has no backfill, and is told");
+    if (!fitsAt(*start, false)) return fault("will not fit at");
+    if (sharesNodes() || linesBeside(queue, backfills).size() > 1) return {};
+    return fitsAt(*start - 1s, true) ? Finding(fault("will fit before")) : std::nullopt;
   }
 
   // Beside free quota, the two kinds of preemption that are promised whatever the order of victims.
@@ -224,12 +315,12 @@ bool hasTiedVictimsBesideHead(const ModelServer& server) {
   return WaitingRoom(server).hasTiedVictimsBesideHead();
 }
 
-Finding checkWaitingWorkloads(const ModelServer& server) {
+Finding checkWaitingWorkloads(const ModelServer& server, Time now) {
   for (const ObjectPtr& job : server.all(api::kJobs)) {
     if (!isTrue(job->spec("suspend")) || hasEnded(*job) || job->deleting()) continue;
     if (Finding finding = checkQueued(server, *job)) return finding;
   }
-  return WaitingRoom(server).check();
+  return WaitingRoom(server).check(now);
 }
 
 }  // namespace muster::simulation

@@ -100,11 +100,20 @@ void Administrator::defineQueue(int index) {
   const std::string name = fmt::format("cq-{}", index);
   Json queue = guarded(name);
   ensure(queue, "spec") = randomQueueSpec();
+  if (world_.backfill) ensure(queue, "metadata", "annotations") = randomBackfillRules();
   define(api::kClusterQueues, std::move(queue));
   Json local = named(localQueues_.emplace_back(
       Key{fmt::format("team-{}", index % 2), fmt::format("lq-{}", index)}));
   ensure(local, "spec", "clusterQueue") = name;
   define(api::kLocalQueues, std::move(local));
+}
+
+Json Administrator::randomBackfillRules() {
+  Json rules = JsonObject{{api::annotations::kBackfill, timeline_.chance(0.7) ? "true" : "false"}};
+  if (timeline_.chance(0.7)) {
+    ensure(rules, api::annotations::kDefaultRunTime) = timeline_.pick({"20h", "40h"});
+  }
+  return rules;
 }
 
 Json Administrator::randomQueueSpec() {
@@ -158,6 +167,14 @@ void Administrator::act() {
   const auto randomStop = [&](Json& spec) {
     ensure(spec, "stopPolicy") = timeline_.pick({"None", "Hold", "HoldAndDrain"});
   };
+  if (world_.backfill && timeline_.chance(0.2)) {
+    if (const ObjectPtr queue = timeline_.pick(world_.server.all(api::kClusterQueues))) {
+      world_.server.edit(*queue, kAdministrator, [&](Json& json) {
+        ensure(json, "metadata", "annotations") = randomBackfillRules();
+      });
+    }
+    return;
+  }
   switch (timeline_.between(0, 9)) {
     case 0:
     case 1: return editOne(api::kClusterQueues, [&](Json& spec) { spec = randomQueueSpec(); });

@@ -27,6 +27,7 @@ class Administrator {
  private:
   void define(const api::Resource& resource, Json object);
   void defineQueue(int index);
+  Json randomBackfillRules();
   Json randomQueueSpec();
   Json randomQuota(bool hasParent, int most);
   Json randomPreemption();

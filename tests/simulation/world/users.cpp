@@ -26,6 +26,11 @@ void Users::submit() {
     ensure(job, "metadata", "labels", api::labels::kPriorityClass) =
         timeline_.pick({"low", "high", "urgent"});
   }
+  if (world_.backfill && timeline_.chance(0.6)) {
+    // Each is reached before the cluster counts as at rest, or long after the run.
+    ensure(job, "metadata", "labels", api::labels::kMaxExecTime) =
+        timeline_.pick({"40", "60", "36000", "108000"});
+  }
   const int parallelism = timeline_.pick({1, 1, 2, 2, 3, 4});
   if (parallelism > 1 && timeline_.chance(0.3)) {
     ensure(job, "metadata", "annotations", api::annotations::kJobMinParallelism) =

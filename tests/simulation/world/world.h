@@ -23,6 +23,8 @@ struct World {
   Phase phase = Phase::Storm;
   // Its flavors have a topology.
   bool racks = false;
+  // Most queues have backfill, and most Jobs a limit.
+  bool backfill = false;
 
   bool stormy() const { return phase == Phase::Storm; }
   // Never outside the storm.
