@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.backfill import alibaba
+from bench.backfill import itp
 from bench.cluster.api import BenchError, Json
 from bench.cluster.bed import progress
 from bench.cluster.report import Figures, table
@@ -21,18 +21,19 @@ GPU = "nvidia.com/gpu"
 WAYS = ("StrictFIFO", "BestEffortFIFO", "Backfill")
 GENERATED_GPUS = 128
 SPEED_QUEUES = 10
+ITP_LOAD = 0.9
+LARGE_GPUS = 16
 
 
 def write_queues(folder: Path, way: str, gpus: int, count: int = 1) -> str:
-    """`count` queues in one cohort, in which only GPUs are scarce."""
+    """`count` queues in one cohort, each with so many GPUs."""
 
     def item(kind: str, metadata: Json, spec: Json) -> Json:
         version = "kueue.x-k8s.io/v1beta2"
         return {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec}
 
-    quotas = {GPU: gpus, "cpu": "1M", "memory": "1Pi"}
-    resources = [{"name": name, "nominalQuota": quota} for name, quota in quotas.items()]
-    group = {"coveredResources": list(quotas), "flavors": [{"name": "f", "resources": resources}]}
+    resources = [{"name": GPU, "nominalQuota": gpus}]
+    group = {"coveredResources": [GPU], "flavors": [{"name": "f", "resources": resources}]}
     spec = {
         "cohortName": "all",
         "namespaceSelector": {},
@@ -50,6 +51,7 @@ def write_queues(folder: Path, way: str, gpus: int, count: int = 1) -> str:
 
 def simulate(queues: str, *flags: str) -> Json:
     command = [os.environ["MUSTER_BIN"], "simulate", "-f", queues, "-ojson", *flags]
+    command.append(f"--large={LARGE_GPUS}")
     result = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if result.returncode != 0:
         raise BenchError("muster simulate failed")
@@ -73,7 +75,9 @@ def estimate_figures(run: Json) -> Figures:
     starts, runs = errors["startErrorSeconds"], errors["runErrorSeconds"]
     return {
         "Run times from history (%)": 100 * runs["count"] / errors["runsAsked"],
-        "Of those, within a factor of 2 (%)": 100 * errors["runsWithinDouble"] / runs["count"],
+        "Of those, within a factor of 2 (%)": 100
+        * errors["runsWithinDouble"]
+        / max(runs["count"], 1),
         "Waiting jobs with an estimate (%)": 100 * starts["count"] / max(errors["startsAsked"], 1),
         "Their median wait (h)": (errors["waitSeconds"]["median"] or 0) / 3600,
         "Start error, median (h)": (starts["median"] or 0) / 3600,
@@ -106,18 +110,28 @@ def time_simulator(folder: Path, jobs: int) -> Columns:
     return columns
 
 
-def measure(folder: Path, arguments: argparse.Namespace) -> dict[str, Columns]:
+def measure_itp(folder: Path, source: Path) -> dict[str, Columns]:
+    """Of each cluster that has large jobs, and enough work for a quota that they fit."""
     tables = {}
-    if arguments.alibaba:
-        trace = folder / "alibaba.csv"
-        busy = alibaba.convert(arguments.alibaba, trace)
-        for gpus in (busy, 2 * busy):
-            progress(f"Playing Alibaba's trace on {gpus} GPUs")
-            flags = [f"--trace={trace}", "--large=4"]
-            tables[f"Alibaba, {gpus} GPUs"] = compare(folder, gpus, [flags], gpus > busy)
+    for cluster in itp.read_clusters(source):
+        gpus = cluster.gpus_for(ITP_LOAD)
+        if not LARGE_GPUS <= cluster.largest <= gpus:
+            continue
+        title = f"ITP {cluster.name}, {len(cluster.jobs)} jobs on {gpus} GPUs"
+        progress(f"Playing {title}")
+        trace = folder / "trace.csv"
+        cluster.write(trace)
+        tables[title] = compare(folder, gpus, [[f"--trace={trace}"]], estimates=True)
+    if not tables:
+        raise BenchError(f"{source} has no trace with jobs of {LARGE_GPUS} GPUs")
+    return tables
+
+
+def measure(folder: Path, arguments: argparse.Namespace) -> dict[str, Columns]:
+    tables = measure_itp(folder, arguments.itp) if arguments.itp else {}
     for load in (0.9, 1.1):
         progress(f"Playing generated jobs at load {load}")
-        flags = [f"--generate={arguments.jobs}", f"--load={load}", "--large=32"]
+        flags = [f"--generate={arguments.jobs}", f"--load={load}"]
         traces = [[*flags, f"--seed={seed + 1}"] for seed in range(arguments.seeds)]
         tables[f"Generated, load {load}"] = compare(folder, GENERATED_GPUS, traces, load < 1)
     if arguments.speed_jobs > 0:
@@ -129,7 +143,9 @@ def measure(folder: Path, arguments: argparse.Namespace) -> dict[str, Columns]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench backfill", description=__doc__)
-    parser.add_argument("--alibaba", type=Path, help="its openb_pod_list_default.csv")
+    parser.add_argument(
+        "--itp", type=Path, help="raw-traces.tar.gz of microsoft/elasticflow-traces"
+    )
     parser.add_argument("--jobs", type=int, default=20000, help="to generate (default: 20000)")
     parser.add_argument("--seeds", type=int, default=5, help="generated traces (default: 5)")
     parser.add_argument(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tarfile
 from datetime import datetime, timedelta
 
 from harness.cluster import condition
@@ -35,6 +36,7 @@ def test_only_a_job_that_ends_in_time_passes_the_reservation(cluster, tmp_path):
     reserved = f"{due:%Y-%m-%dT%H:%M:%SZ}"
     assert f"a start reserved for {reserved}" in cluster.await_waiting("big")
     assert "is reserved for an earlier Workload" in cluster.await_waiting("long")
+    assert "max-exec-time-seconds" in cluster.refusal(limited("short", 1, 7200))
 
     larger = tmp_path / "larger.json"
     larger.write_text(json.dumps(cluster_queue(cpu=9, annotations=BACKFILL)))
@@ -64,12 +66,22 @@ def test_the_example_starts_its_large_job_sooner_with_backfill(tmp_path):
 
     broken = "submit;duration;gpus\n0;60;1\n0;soon;1\n"
     refused = muster("simulate", *files, "--trace=-", input=broken, code=2)
-    assert "row 3, duration" in refused.stderr and not refused.stdout
+    assert "stdin: row 3, duration" in refused.stderr and not refused.stdout
 
 
-def test_the_benchmark_compares_the_three_ways_to_queue():
+def test_the_benchmark_compares_the_three_ways_to_queue(tmp_path):
+    # A quota of 16 GPUs. The second job needs them all, and the third outlasts the first.
+    rows = ["a,0,3600,8", "b,60,3600,16", "c,1800,7200,8", "d,10500,600,1"]
+    (tmp_path / "tiny.csv").write_text(
+        "\n".join(["job_id,submission_time,duration,num_gpu", *rows])
+    )
+    with tarfile.open(tmp_path / "traces.tar.gz", "w:gz") as archive:
+        archive.add(tmp_path / "tiny.csv", "tiny.csv")
     env = os.environ | {"MUSTER_BIN": str(MUSTER)}
-    flags = ["--jobs=400", "--seeds=1", "--speed-jobs=400", "-ojson"]
+    flags = ["--jobs=200", "--seeds=1", "--speed-jobs=200", f"--itp={archive.name}", "-ojson"]
     tables = json.loads(run(ROOT / "dev", "bench", "backfill", *flags, env=env).stdout)
+    tiny = tables["ITP tiny, 4 jobs on 16 GPUs"]
+    waits = {way: round(each["Large jobs, worst wait (h)"] * 60) for way, each in tiny.items()}
+    assert waits == {"StrictFIFO": 59, "BestEffortFIFO": 149, "Backfill": 59}
     overloaded = tables["Generated, load 1.1"]
     assert overloaded["Backfill"]["Utilisation (%)"] > overloaded["StrictFIFO"]["Utilisation (%)"]
