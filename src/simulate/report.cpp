@@ -197,6 +197,8 @@ std::vector<std::string> remarksOn(const Run& run) {
                     errors->startErrors.count, errors->startsAsked,
                     formatWait(errors->startErrors, &Spread::median),
                     formatWait(errors->waits, &Spread::median)));
+  }
+  if (const auto& errors = run.estimates; errors && errors->runErrors.count > 0) {
     remarks.push_back(
         fmt::format("{} of {} run times came from history; {} were within a factor of two",
                     errors->runErrors.count, errors->runsAsked, errors->runsWithinDouble));

@@ -48,6 +48,10 @@ Result<std::string> readInputFile(const std::string& path) {
   return net::readFile(path == "-" ? "/dev/stdin" : path, kLargestInput);
 }
 
+std::string nameOfInput(const std::string& path) {
+  return path == "-" ? "stdin" : path;
+}
+
 Result<Duration> lengthOfFlag(const char* flag, const std::string& text) {
   const Result<Duration> length = parseDuration(text);
   if (!length) return Error{fmt::format("{}: {}", flag, length.error().message)};
@@ -59,10 +63,10 @@ Result<> applyFiles(simulate::Setup& setup, const std::vector<std::string>& file
   for (const std::string& file : files) {
     const Result<std::string> text = readInputFile(file);
     if (!text) return text.error();
-    const auto notes = simulate::applyManifests(setup, *text, file);
+    const auto notes = simulate::applyManifests(setup, *text, nameOfInput(file));
     if (!notes) return notes.error();
     for (const std::string& note : *notes) printProgress(printable(note));
-    setup.name += (setup.name.empty() ? "" : " + ") + file;
+    setup.name += (setup.name.empty() ? "" : " + ") + nameOfInput(file);
   }
   if (setup.clusterQueues.empty()) return Error{"there is no ClusterQueue in " + setup.name};
   return {};
@@ -105,7 +109,7 @@ Result<simulate::Trace> traceFor(const SimulateArguments& arguments, const simul
   simulate::Habits habits;
   if (!arguments.decimal.empty()) habits.decimalComma = arguments.decimal == "comma";
   if (!arguments.dates.empty()) habits.dayFirst = arguments.dates == "dmy";
-  return simulate::readCsvTrace(*bytes, arguments.traceFile, habits);
+  return simulate::readCsvTrace(*bytes, nameOfInput(arguments.traceFile), habits);
 }
 
 Result<std::vector<simulate::Run>> playAll(const std::vector<simulate::Setup>& setups,
