@@ -26,6 +26,11 @@ constexpr std::string_view kGates[] = {
     "LocalQueueMetrics",
     "MetricForWorkloadCreationLatency",
     "MetricsForCohorts",
+    "MultiKueue",
+    "MultiKueueAdaptersForCustomJobs",
+    "MultiKueueIncrementalDispatcherConfig",
+    "MultiKueueIncrementalDispatcherRespectConfigOrder",
+    "MultiKueueRemoteSpecSync",
     "ObjectRetentionPolicies",
     "PartialAdmission",
     "PrioritySortingWithinCohort",
@@ -39,6 +44,8 @@ constexpr std::string_view kGates[] = {
 constexpr std::string_view kFixedGates[] = {
     "FinishOrphanedWorkloads",
     "ManagedJobsNamespaceSelectorAlwaysRespected",
+    "MultiKueueRedoAdmissionOnEvictionInWorker",
+    "MultiKueueWaitForWorkloadAdmitted",
     "PropagateBatchJobLabelsToWorkload",
     "RemoveFinalizersWithStrictPatch",
     "TASAssignmentsEncodingByHostnamePrefix",
@@ -106,6 +113,9 @@ void foldGates(Config& config) {
   if (!config.gate("AdmissionFairSharing")) config.admissionFairSharing.reset();
   if (!config.gate("ObjectRetentionPolicies")) config.objectRetentionPolicies = {};
   if (!config.gate("LocalQueueMetrics")) config.metrics.localQueueMetrics.enable = false;
+  if (!config.gate("MultiKueueIncrementalDispatcherConfig")) {
+    config.multiKueue.incrementalDispatcherConfig = {};
+  }
   if (!config.gate("QuotaCheckStrategy")) {
     config.resources.quotaCheckStrategy = QuotaCheckStrategy::BlockUndeclared;
   }
@@ -126,6 +136,10 @@ void resolve(const Json& given, schema::Version version, std::string_view ownNam
   }
   if (config.integrations.frameworks.empty()) {
     config.integrations.frameworks = Integrations().frameworks;
+  }
+  if (config.multiKueue.origin.empty()) config.multiKueue.origin = MultiKueueOptions().origin;
+  if (config.multiKueue.dispatcherName.empty()) {
+    config.multiKueue.dispatcherName = multikueue::kAllAtOnce;
   }
   if (config.clientConnection && config.clientConnection->qps <= 0) config.clientConnection.reset();
   resolveWaitForPodsReady(at(given, "waitForPodsReady"), version, config);

@@ -10,6 +10,7 @@
 #include "api/audit.h"
 #include "api/job_kinds.h"
 #include "api/metrics_settings.h"
+#include "api/multikueue.h"
 #include "api/scaling.h"
 #include "base/quantity.h"
 #include "base/result.h"
@@ -152,6 +153,7 @@ struct Config {
   LeaderElection leaderElection;
   InternalCertManagement internalCertManagement;
   MetricsConfig metrics;
+  MultiKueueOptions multiKueue;
   // As the file sets them. Ask `gate`.
   std::map<std::string, bool, std::less<>> featureGates;
   Settings settings;

@@ -49,6 +49,11 @@ Findings examine(const schema::Object<T>& type, const Json& json, T& object) {
     // The rules would only add noise about what was skipped.
     if (reading.errors.empty()) validation::check(object, root);
   }
+  if constexpr (std::is_same_v<T, MultiKueueConfig>) {
+    if (object.spec.quotaManagement == QuotaManagement::Automated) {
+      reading.unsupported.push_back({"spec.quotaManagement", "set the manager's quota by hand"});
+    }
+  }
   return {std::move(reading.errors), std::move(reading.unsupported)};
 }
 

@@ -25,6 +25,7 @@ namespace muster::controllers {
 class Accountant;
 class Lineage;
 class Observer;
+class WorkerConnector;
 struct AuditFigures;
 struct AutoscalerFigures;
 struct Cluster;
@@ -43,6 +44,9 @@ class ControlPlane {
   // Has the leader record GPU-hours and enforce budgets, under the same terms. Call it before
   // start().
   void enableUsage(prom::Client* prometheus);
+  // Has the leader send jobs to other clusters, if the feature gate allows. `connector` must
+  // outlive this. Call it before start().
+  void enableMultiKueue(WorkerConnector& connector);
   // The leader runs no autoscaler, though its admission checks still count on one.
   void leaveOutAutoscaler();
   // Fills the caches and keeps them warm. A standby does no more than this.
@@ -59,11 +63,12 @@ class ControlPlane {
   // Stops deciding, and calls back once no write is in flight.
   void drain(std::function<void()> done);
 
-  // Other threads may use these two. The namespaces are published once the LocalQueues have been
+  // Other threads may use these three. The namespaces are published once the LocalQueues have been
   // listed.
   const Lineage& lineage() const;
   const Published<DefaultQueueNamespaces>& defaultQueueNamespaces() const;
-  // Called after each publication.
+  const Published<DispatchingQueues>& dispatchingQueues() const;
+  // Called after each publication of the namespaces.
   void onDefaultQueueNamespaces(std::function<void(const DefaultQueueNamespaces&)> listener);
 
   // It must live for as long as the scheduler runs.

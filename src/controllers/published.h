@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "base/key.h"
+
 namespace muster::controllers {
 
 // Hands an immutable view from the thread that owns the state to those that serve requests.
@@ -31,5 +33,7 @@ class Published {
 
 // The namespaces that have a LocalQueue named `default`.
 using DefaultQueueNamespaces = std::set<std::string, std::less<>>;
+// The LocalQueues whose jobs run in other clusters.
+using DispatchingQueues = std::set<Key>;
 
 }  // namespace muster::controllers

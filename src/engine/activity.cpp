@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "api/multikueue.h"
 #include "api/provisioning.h"
 #include "api/validation/checker.h"
 
 namespace muster::engine {
 namespace {
-
-constexpr const char* kMultiKueueController = "kueue.x-k8s.io/multikueue";
 
 // Gathers every fault for the message. The first one gives the reason.
 class Faults {
@@ -43,7 +42,7 @@ void findCheckFaults(const State& state, const api::ClusterQueueSpec& spec, Faul
     const Check& check = known->second;
     if (!check.active) inactive.push_back(rule.name);
     if (check.controller == api::provisioning::kController) provisioning.push_back(rule.name);
-    if (check.controller != kMultiKueueController) continue;
+    if (check.controller != api::multikueue::kController) continue;
     multiKueue.push_back(rule.name);
     if (!rule.onFlavors.empty()) perFlavor.push_back(rule.name);
   }
@@ -221,6 +220,7 @@ bool findsNodesLater(const State& state, const api::ClusterQueueSpec& spec,
   return std::ranges::any_of(
       spec.admissionChecksStrategy.admissionChecks, [&](const api::AdmissionCheckRule& rule) {
         const std::string& controller = state.checks.at(rule.name).controller;
+        if (controller == api::multikueue::kController) return true;
         return controller == api::provisioning::kController &&
                (rule.onFlavors.empty() || std::ranges::count(rule.onFlavors, flavor) > 0);
       });

@@ -12,7 +12,8 @@ std::string problemOf(const api::LocalQueue& queue);
 
 // Blank for a ClusterQueue that does not exist.
 Activity activityOf(const State& state, NodeId queue);
-// Whether an admission check of an active queue asks for the flavor's nodes.
+// Whether an admission check of an active queue asks for the flavor's nodes, or finds them in
+// another cluster.
 bool findsNodesLater(const State& state, const api::ClusterQueueSpec& spec,
                      const std::string& flavor);
 Activity localActivityOf(const State& state, const Local& local);

@@ -35,6 +35,8 @@ struct Job {
   bool reportsPods = false;
   // It has no pods of its own.
   bool runsElsewhere = false;
+  // Its `managedBy` leaves it to MultiKueue, so no controller here runs it.
+  bool delegated = false;
   // It may run pods again that it had reported as no longer needed.
   bool restarts = false;
   // Its pod sets depend on an object that is missing, so they cannot be compared with anything.

@@ -38,10 +38,8 @@ struct MergedConfig {
   std::map<std::string, ConfigEntries> entries;
 };
 
-Result<> mergeFile(MergedConfig& config, const std::string& file) {
-  const auto text = net::readFile(file);
-  if (!text) return text.error();
-  const auto documents = parseYaml(*text);
+Result<> mergeText(MergedConfig& config, std::string_view text, const std::string& file) {
+  const auto documents = parseYaml(text);
   if (!documents) return Error{fmt::format("{}: {}", file, documents.error().message)};
   config.files.push_back(file);
   if (documents->empty()) return {};
@@ -63,6 +61,11 @@ Result<> mergeFile(MergedConfig& config, const std::string& file) {
     }
   }
   return {};
+}
+
+Result<> mergeFile(MergedConfig& config, const std::string& file) {
+  const auto text = net::readFile(file);
+  return text ? mergeText(config, *text, file) : text.error();
 }
 
 std::string defaultFiles() {
@@ -292,7 +295,52 @@ Result<ClusterAccess> fromServiceAccount(const std::string& folder, std::string 
   return access;
 }
 
+// Why an untrusted cluster or user entry is refused, or empty.
+std::string dangerIn(const ConfigEntry& entry) {
+  for (const char* field : {"exec", "auth-provider"}) {
+    if (at(entry.fields, field).is_null()) continue;
+    return fmt::format("{} would run a plugin; use a token or a client certificate", field);
+  }
+  for (const std::string field :
+       {"tokenFile", "certificate-authority", "client-certificate", "client-key"}) {
+    if (entry.text(field).empty()) continue;
+    return fmt::format("{} would read a file; use {}", field,
+                       field == "tokenFile" ? "token" : field + "-data");
+  }
+  if (!entry.text("username").empty() || !entry.text("password").empty()) {
+    return "a password is not accepted; use a token or a client certificate";
+  }
+  if (isTrue(at(entry.fields, "insecure-skip-tls-verify"))) {
+    return "insecure-skip-tls-verify would trust any server; use certificate-authority-data";
+  }
+  const std::string server = net::lowerCase(entry.text("server"));
+  const bool plain = server.find("://") != std::string::npos && !server.starts_with("https://");
+  return plain ? "server must begin with https://" : "";
+}
+
 }  // namespace
+
+Result<> vetUntrustedKubeconfig(std::string_view text) {
+  MergedConfig config;
+  if (!mergeText(config, text, "")) return {};
+  for (const char* type : {"user", "cluster"}) {
+    for (const auto& [name, entry] : config.entries[type]) {
+      const std::string danger = dangerIn(entry);
+      if (!danger.empty()) return Error{entry.title + ": " + danger};
+    }
+  }
+  return {};
+}
+
+Result<ClusterAccess> loadUntrustedAccess(std::string_view text, const std::string& source) {
+  if (const auto vetted = vetUntrustedKubeconfig(text); !vetted) {
+    return Error{source + ": " + vetted.error().message};
+  }
+  MergedConfig config;
+  if (const auto merged = mergeText(config, text, source); !merged) return merged.error();
+  if (config.currentContext.empty()) return Error{source + ": current-context is not set"};
+  return fromContext(config, config.currentContext);
+}
 
 Result<ClusterAccess> loadClusterAccess(const AccessOptions& options) {
   auto config = mergeFiles(options);

@@ -57,4 +57,10 @@ struct AccessOptions {
 // pod uses its service account.
 Result<ClusterAccess> loadClusterAccess(const AccessOptions& options);
 
+// Refuses a kubeconfig that would have this process run a program, read a file or trust any server.
+// What is no kubeconfig at all passes, and fails to load.
+Result<> vetUntrustedKubeconfig(std::string_view text);
+// Reads the current context of a kubeconfig that passes that test. Errors begin with `source`.
+Result<ClusterAccess> loadUntrustedAccess(std::string_view text, const std::string& source);
+
 }  // namespace muster::kube

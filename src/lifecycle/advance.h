@@ -75,6 +75,20 @@ struct Fallback {
   Duration span{};
 };
 
+// What MultiKueue says of a Workload that runs, or is to run, in another cluster.
+struct Dispatch {
+  // The workers to which it is offered. Absent if another controller says that.
+  std::optional<std::vector<std::string>> nominated;
+  // The worker that has admitted it, while the Workload does not name that yet.
+  std::optional<std::string> winner;
+  std::optional<api::AdmissionCheckState> answer;
+  // Its pods may still be on the worker.
+  bool occupies = false;
+  // Each is set only where the job here cannot tell.
+  std::optional<bool> podsReady;
+  std::optional<Cause> ending;
+};
+
 struct Facts {
   const api::Workload& workload;
   const api::Config& config;
@@ -92,6 +106,7 @@ struct Facts {
   std::vector<Fallback> fallbacks;
   // Nothing is admitted, evicted or deactivated. What has been decided runs its course.
   bool paused = false;
+  const Dispatch* dispatch = nullptr;
 };
 
 // The one next write to a Workload.

@@ -15,6 +15,8 @@ struct Options {
   int racksPerBlock = 2;
   // Of muster. With none, it is not installed either.
   int replicas = 1;
+  // Further clusters of the same shape, to which this one sends jobs.
+  int workers = 0;
   // Only etcd and kube-apiserver, beside muster.
   bool apiOnly = false;
   bool auditLog = false;

@@ -76,7 +76,7 @@ TEST(Config, GatesSwitchSectionsOff) {
   const Config config = loaded(configurationOf(R"(
 admissionFairSharing: {usageHalfLifeTime: 1h}
 objectRetentionPolicies: {workloads: {afterFinished: 1h}}
-featureGates: {AdmissionFairSharing: false, ObjectRetentionPolicies: false, MultiKueue: true,
+featureGates: {AdmissionFairSharing: false, ObjectRetentionPolicies: false, MultiKueue: false,
                DisableWaitForPodsReady: true, LocalQueueMetrics: false})"));
   EXPECT_FALSE(config.admissionFairSharing || config.waitForPodsReady);
   EXPECT_FALSE(config.objectRetentionPolicies.workloads.afterFinished);
@@ -93,6 +93,21 @@ TEST(Config, AGateThatIsAlwaysOnIsReportedOnlyWhenSwitchedOff) {
   EXPECT_THAT(notices("false"), testing::ElementsAre(testing::HasSubstr("cannot be switched off")));
 }
 
+TEST(Config, ReadsMultiKueuesOptions) {
+  const Config config = loaded(configurationOf(R"(
+multiKueue: {origin: east, workerLostTimeout: 1m, gcInterval: 0s, dispatcherName: example.com/own,
+             incrementalDispatcherConfig: {stepSize: 2}})"));
+  EXPECT_THAT(config.unsupported, testing::IsEmpty());
+  EXPECT_EQ(config.multiKueue.origin, "east");
+  EXPECT_EQ(config.multiKueue.workerLostTimeout, std::chrono::minutes(1));
+  EXPECT_EQ(config.multiKueue.gcInterval, Duration(0));
+  EXPECT_EQ(config.multiKueue.dispatcherName, "example.com/own");
+  EXPECT_EQ(config.multiKueue.incrementalDispatcherConfig.stepSize, 2);
+  for (const char* bad : {"{origin: 'a,b'}", "{incrementalDispatcherConfig: {stepSize: 0}}"}) {
+    EXPECT_FALSE(loadConfig(configurationOf(std::string("multiKueue: ") + bad), "f.yaml", ""));
+  }
+}
+
 TEST(Config, ABadNamespaceIsNotBlamedOnTheLeaseThatFollowsIt) {
   const auto config = loadConfig(configurationOf("namespace: Ops"), "f.yaml", "");
   ASSERT_FALSE(config);
@@ -105,7 +120,7 @@ TEST(Config, NamesAllThatItDoesNotActOnInEitherOrderOfDocuments) {
   const std::string configuration = configurationOf(R"(
 health: {healthProbeBindAddress: ":8081"}
 integrations: {frameworks: [pod, batch/job]}
-featureGates: {MultiKueue: false, PartialAdmission: false})");
+featureGates: {MultiKueueClusterProfile: true, PartialAdmission: false})");
   for (const std::string& text :
        {settings + "---\n" + configuration, configuration + "---\n" + settings}) {
     const Config config = loaded(text);
@@ -116,7 +131,7 @@ featureGates: {MultiKueue: false, PartialAdmission: false})");
     for (const std::string& notice : config.unsupported)
       names.push_back(notice.substr(0, notice.find(' ')));
     EXPECT_THAT(names, testing::UnorderedElementsAre("health.healthProbeBindAddress",
-                                                     "featureGates.MultiKueue"));
+                                                     "featureGates.MultiKueueClusterProfile"));
   }
 }
 

@@ -225,7 +225,11 @@ TEST(Review, NamesWhatHasNoEffect) {
        "spec: {preemptionGates: [{name: g}], podSets: [{template: {}, topologyRequest: {required: "
        "r}}]}",
        "spec.preemptionGates"},
-      {"MultiKueueConfig", "spec: {clusters: [a]}", "spec"},
+      {"MultiKueueConfig", "spec: {clusters: [a], quotaManagement: Manual}", ""},
+      {"MultiKueueConfig", "spec: {clusters: [a], quotaManagement: Automated}",
+       "spec.quotaManagement"},
+      {"MultiKueueCluster", "spec: {clusterSource: {clusterProfileRef: {name: p}}}",
+       "spec.clusterSource.clusterProfileRef"},
   };
   for (const auto& [kind, fields, unsupported] : cases) {
     const Findings findings = validate(kueueObject(kind, fields), {}, Change::Create);

@@ -106,7 +106,7 @@ constexpr Object<ClusterProfileRef> kClusterProfileRef{kClusterProfileRefFields}
 constexpr Field kClusterSourceFields[] = {
     field<&ClusterSource::kubeConfig>("kubeConfig", kKubeConfig, "Reach it by a kubeconfig."),
     field<&ClusterSource::clusterProfileRef>("clusterProfileRef", kClusterProfileRef,
-                                             "Reach it by a ClusterProfile."),
+                                             "Reach it by a ClusterProfile.", {kNoClusterProfiles}),
 };
 constexpr Object<ClusterSource> kClusterSource{kClusterSourceFields};
 
@@ -124,8 +124,7 @@ constexpr Field kWorkerStatusFields[] = {
 };
 
 constexpr Field kWorkerFields[] = {
-    field<&MultiKueueCluster::spec>("spec", kWorkerSpec, "How to reach the cluster.",
-                                    {kNeedsMultiKueue}),
+    field<&MultiKueueCluster::spec>("spec", kWorkerSpec, "How to reach the cluster."),
     field<&MultiKueueCluster::status>("status", kMultiKueueClusterStatus, "Whether it answers."),
 };
 
@@ -142,8 +141,7 @@ constexpr Field kWorkerListSpecFields[] = {
 constexpr Object<MultiKueueConfigSpec> kWorkerListSpec{kWorkerListSpecFields};
 
 constexpr Field kWorkerListFields[] = {
-    field<&MultiKueueConfig::spec>("spec", kWorkerListSpec, "The clusters that may run a job.",
-                                   {kNeedsMultiKueue}),
+    field<&MultiKueueConfig::spec>("spec", kWorkerListSpec, "The clusters that may run a job."),
 };
 
 }  // namespace

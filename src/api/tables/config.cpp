@@ -45,19 +45,21 @@ constexpr Object<Unkept> kNamed{std::span(kProviderFields).first(1)};
 constexpr Field kProvidersFields[] = {unkeptList("accessProviders", kProvider),
                                       unkeptList("credentialsProviders", kProvider)};
 constexpr Object<Unkept> kProviders{kProvidersFields};
-constexpr Field kDispatcherFields[] = {unkept("stepSize", kInt32)};
-constexpr Object<Unkept> kDispatcher{kDispatcherFields};
+constexpr Field kDispatcherFields[] = {field<&IncrementalDispatcher::stepSize>("stepSize")};
+constexpr Object<IncrementalDispatcher> kDispatcher{kDispatcherFields};
 
 constexpr Field kMultiKueueFields[] = {
-    unkept("gcInterval", kDuration),
-    unkept("origin", kText),
-    unkept("workerLostTimeout", kDuration),
-    unkept("dispatcherName", kText),
-    unkeptList("externalFrameworks", kNamed),
-    unkept("clusterProfile", kProviders, "", {kOnlyV2}),
-    unkept("incrementalDispatcherConfig", kDispatcher, "", {kOnlyV2}),
+    field<&MultiKueueOptions::gcInterval>("gcInterval"),
+    field<&MultiKueueOptions::origin>("origin"),
+    field<&MultiKueueOptions::workerLostTimeout>("workerLostTimeout"),
+    field<&MultiKueueOptions::dispatcherName>("dispatcherName"),
+    unkeptList("externalFrameworks", kNamed, "",
+               {unsupported("describe such a kind under jobKinds in the Settings")}),
+    unkept("clusterProfile", kProviders, "", {kOnlyV2, kNoClusterProfiles}),
+    field<&MultiKueueOptions::incrementalDispatcherConfig>("incrementalDispatcherConfig",
+                                                           kDispatcher, "", {kOnlyV2}),
 };
-constexpr Object<Unkept> kMultiKueue{kMultiKueueFields};
+constexpr Object<MultiKueueOptions> kMultiKueue{kMultiKueueFields};
 
 constexpr Field kDeviceAmountFields[] = {unkept("name", kText), unkept("driver", kText),
                                          unkept("deviceSelector", kAnything)};
@@ -234,7 +236,7 @@ constexpr Field kConfigurationFields[] = {
     unkept("controller", kController),
     unkept("pprofBindAddress", kText, "", {unsupported("muster is not a Go program")}),
     unkept("tls", kTls, "", {unsupported("muster accepts TLS 1.2 and later")}),
-    unkept("multiKueue", kMultiKueue, "", {kNeedsMultiKueue}),
+    field<&Config::multiKueue>("multiKueue", kMultiKueue),
     unkept("visibilityServer", kVisibilityServer, "", {kOnlyV2, kOnePort}),
     unkept("queueVisibility", kQueueVisibility, "",
            {kOnlyV1, unsupported("a queue's status does not list its Workloads")}),

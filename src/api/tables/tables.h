@@ -14,7 +14,8 @@
 // The tables that more than one file uses. Only api/ includes this.
 namespace muster::api::schema {
 
-inline constexpr Rule kNeedsMultiKueue = unsupported("muster does not send jobs to other clusters");
+inline constexpr Rule kNoClusterProfiles =
+    unsupported("muster reaches a worker only by a kubeconfig");
 
 extern const Object<Condition> kCondition;
 extern const Object<Requirement> kRequirement;

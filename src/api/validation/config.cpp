@@ -64,6 +64,14 @@ void checkResourcesConfig(const ResourcesConfig& resources, const Place& place) 
             });
 }
 
+void checkMultiKueue(const MultiKueueOptions& options, const Place& place) {
+  checkNotNegative<Duration>(options.gcInterval, place.member("gcInterval"));
+  checkNotNegative<Duration>(options.workerLostTimeout, place.member("workerLostTimeout"));
+  place.member("origin").require(isLabelValue(options.origin), "must be a valid label value");
+  place.member("incrementalDispatcherConfig.stepSize")
+      .require(options.incrementalDispatcherConfig.stepSize > 0, kMustBePositive);
+}
+
 void checkLeaderElection(const LeaderElection& election, const Place& place) {
   place.member("resourceName").require(isDnsSubdomain(election.resourceName), kMustBeSubdomain);
   place.member("retryPeriod").require(election.retryPeriod > Duration(0), kMustBePositive);
@@ -131,6 +139,7 @@ void check(const Config& config, const Place& root) {
         .require(config.clientConnection->burst > 0, kMustBePositive);
   }
   checkResourcesConfig(config.resources, root.member("resources"));
+  checkMultiKueue(config.multiKueue, root.member("multiKueue"));
   checkLeaderElection(config.leaderElection, root.member("leaderElection"));
   const WorkloadRetention& retention = config.objectRetentionPolicies.workloads;
   const Place retained = root.member("objectRetentionPolicies.workloads");

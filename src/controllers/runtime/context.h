@@ -10,6 +10,8 @@
 
 namespace muster::controllers {
 
+class MultiKueueController;
+
 // What every controller works with. It outlives them all.
 struct Context {
   net::Scheduler& scheduler;
@@ -23,6 +25,8 @@ struct Context {
   std::function<void()> wake;
   // Another controller decides, and whatever it has admitted stands.
   bool mirrors = false;
+  // Null unless this replica leads and may send jobs to other clusters.
+  MultiKueueController* multiKueue = nullptr;
 };
 
 }  // namespace muster::controllers

@@ -39,6 +39,8 @@ struct Surroundings {
   std::optional<lifecycle::JobFacts> facts;
   // No pod lives and the job cannot make another. Only looked into for one that is leaving.
   bool vacated = false;
+  // Set if its queue sends it to another cluster.
+  std::optional<lifecycle::Dispatch> dispatch;
 
   // Its owner is there, and no pod has been let go yet.
   bool isUnstarted() const { return job ? job->suspended : group && !group->standing.started; }
@@ -55,6 +57,7 @@ class Surveyor {
   Surroundings survey(const api::Workload& workload, Claim& claim);
 
  private:
+  Surroundings surveyHere(const api::Workload& workload, Claim& claim);
   void findOwner(const api::Workload& workload, const Claim& claim, Surroundings& around);
   void surveySlice(const api::Workload& workload, Surroundings& around) const;
   Surroundings surveyGroup(const api::Workload& workload, Claim& claim,
