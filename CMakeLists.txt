@@ -20,6 +20,7 @@ muster_layer(engine USES muster_fit)
 # g++ 12 takes the move of a small_vector for a read past its inline buffer.
 target_compile_options(muster_engine PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 muster_layer(lifecycle USES muster_api)
+muster_layer(multikueue USES muster_jobs muster_lifecycle)
 muster_layer(capacity USES muster_fit)
 muster_layer(insight USES muster_engine muster_gpu muster_lifecycle)
 muster_layer(simulate USES muster_insight)
@@ -29,7 +30,7 @@ muster_layer(kube USES muster_api muster_net)
 muster_layer(prometheus USES muster_kube muster_gpu)
 muster_layer(survey USES muster_prometheus muster_insight)
 muster_layer(controllers USES muster_jobs muster_engine muster_lifecycle muster_kube
-                              muster_capacity muster_insight muster_prometheus
+                              muster_capacity muster_insight muster_multikueue muster_prometheus
                               muster_prometheus_client)
 muster_layer(dashboard USES muster_survey muster_capacity ZLIB::ZLIB)
 muster_layer(endpoints USES muster_controllers muster_rules)

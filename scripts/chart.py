@@ -145,6 +145,7 @@ FEATURES = {
     ),
     "retention": gate("ObjectRetentionPolicies"),
     "visibility": gate("VisibilityOnDemand"),
+    "multiKueue": gate("MultiKueue"),
     "spark": gate("SparkApplicationIntegration"),
     "devices": present("config.resources.deviceClassMappings", []),
     "parentKinds": any_of(PARENT_KINDS),

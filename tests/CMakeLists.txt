@@ -35,6 +35,7 @@ foreach(layer base api fit promql gpu rules jobs engine lifecycle capacity insig
   muster_tests(${layer})
 endforeach()
 muster_tests(dashboard)
+muster_tests(multikueue)
 
 # The fuzzer's targets, run on their seeds.
 add_library(muster_fuzz ALIAS muster_endpoints)

@@ -8,6 +8,7 @@
 #include "cli/serving_thread.h"
 #include "controllers/cluster.h"
 #include "controllers/control_plane.h"
+#include "controllers/multikueue/http_connector.h"
 #include "endpoints/insight/routes.h"
 #include "endpoints/liveness.h"
 #include "endpoints/metrics.h"
@@ -64,7 +65,8 @@ class Replica {
     readiness_.addTo(router_);
     if (!queues()) return;
     endpoints::addWebhooks(router_, webhookTimes_, config, plane_.defaultQueueNamespaces(),
-                           plane_.lineage());
+                           plane_.lineage(), plane_.dispatchingQueues());
+    plane_.enableMultiKueue(workers_);
     endpoints::addVisibility(router_, serving_.reports(), plane_, config);
     endpoints::addInsight(router_, serving_.reports(), desk_.emplace(loop_, plane_, config), plane_,
                           config);
@@ -174,6 +176,7 @@ class Replica {
   kube::HttpApiServer server_;
   std::optional<kube::HttpApiServer> clusterApi_;
   std::optional<prom::Client> auditSource_;
+  controllers::HttpConnector workers_{loop_};
   controllers::ControlPlane plane_;
   controllers::Metrics metrics_;
   install::CertificateKeeper certificates_;

@@ -11,6 +11,7 @@
 #include "sandbox/monitoring.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/supervisor.h"
+#include "sandbox/workers.h"
 
 namespace muster::cli {
 namespace {
@@ -67,6 +68,10 @@ Outcome sandboxUp(const sandbox::Folder& folder, const SandboxArguments& argumen
   fmt::print("The sandbox is up in {}\n", folder.root().string());
   if (!options.apiOnly) {
     fmt::print("Kubernetes is real, but the nodes are simulated: containers do not execute.\n");
+  }
+  for (const sandbox::Folder& worker : sandbox::workersOf(folder)) {
+    fmt::print("The worker {} is a sandbox too: give any of its commands --dir {}\n",
+               worker.root().filename().string(), shellQuote(worker.root().string()));
   }
   fmt::print(
       "  To use it:  eval \"$(muster sandbox env{0})\"\n  To stop it: muster sandbox down{0}\n",

@@ -1,6 +1,7 @@
 #include <tuple>
 
 #include "cli/sandbox_commands.h"
+#include "sandbox/workers.h"
 
 namespace muster::cli {
 namespace {
@@ -16,6 +17,8 @@ void addUpOptions(Command& up, SandboxArguments& arguments) {
   count("--nodes-per-rack", options.nodesPerRack, "Nodes in each rack", 1, 1000);
   count("--racks-per-block", options.racksPerBlock, "Racks in each block", 1, 1000);
   count("--replicas", options.replicas, "Replicas of muster; 0 leaves it out", 0, 5);
+  count("--workers", options.workers, "Further clusters, as MultiKueue's workers", 0,
+        sandbox::kMostWorkers);
   up.option("--machines", &options.machines, "Simulate OpenShift's Machine API and Cluster API");
   up.option("--api-only", &options.apiOnly, "No controller manager, scheduler or nodes")
       .excludes("--nodes")

@@ -10,6 +10,7 @@
 #include "jobs/registry.h"
 #include "jobs/slices.h"
 #include "lifecycle/state.h"
+#include "multikueue/managed_by.h"
 
 namespace muster::controllers {
 namespace {
@@ -34,6 +35,7 @@ JobKind::JobKind(net::Scheduler& scheduler, kube::ApiServer& server, const jobs:
               const Json whole = references.empty() ? Json() : joined(stored);
               const Json& object = references.empty() ? stored : whole;
               jobs::Job job = adapter.read(object);
+              job.delegated = multikueue::isDelegated(adapter.resource(), object);
               if (tap) tap(job, object);
               return job;
             },

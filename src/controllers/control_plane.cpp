@@ -7,6 +7,8 @@
 #include "controllers/autoscaler/autoscaler.h"
 #include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
+#include "controllers/multikueue/multikueue_controller.h"
+#include "controllers/multikueue/queue_routes.h"
 #include "controllers/observer.h"
 #include "controllers/pause.h"
 #include "controllers/pods/pod_controller.h"
@@ -29,13 +31,17 @@ kube::WriterLimits writerLimitsOf(const api::Config& config) {
 
 // The controllers, which exist only while this replica leads.
 struct Leader {
-  Leader(Context& context, kube::ApiServer& server)
+  Leader(Context& context, kube::ApiServer& server, WorkerConnector* connector)
       : templates(context),
         provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }),
         site(context, [this](const Key& key) { workloads->revisit(key); }),
         ungater(context, runs) {
     feedQuotaObjects(context);
     relayCheckMessages(context);
+    if (connector != nullptr) {
+      context.multiKueue = &multiKueue.emplace(context, server, *connector,
+                                               [this](const Key& key) { workloads->revisit(key); });
+    }
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }
@@ -57,6 +63,7 @@ struct Leader {
   ProvisioningController provisioning;
   SiteFeed site;
   Ungater ungater;
+  std::optional<MultiKueueController> multiKueue;
   std::deque<JobController> jobs;
   std::optional<PodController> pods;
   std::optional<WorkloadController> workloads;
@@ -110,6 +117,12 @@ class ControlPlane::Impl {
     }
   }
 
+  void enableMultiKueue(WorkerConnector& connector) {
+    if (!config.gate("MultiKueue")) return;
+    connector_ = &connector;
+    routes_.emplace(scheduler, cluster, dispatching);
+  }
+
   void mirror() {
     context_.mirrors = true;
     setWriteDeadline(Instant());
@@ -118,6 +131,7 @@ class ControlPlane::Impl {
 
   void drain(std::function<void()> done) {
     draining_ = true;
+    fenceWorkers();
     if (!autoscaler_) return writer.drain(std::move(done));
     const auto oneDone = [left = std::make_shared<int>(2), done = std::move(done)] {
       if (--*left == 0) done();
@@ -129,6 +143,7 @@ class ControlPlane::Impl {
   void setWriteDeadline(Instant deadline) {
     deadline_ = deadline;
     writer.setDeadline(deadline);
+    fenceWorkers();
     if (autoscaler_) autoscaler_->setWriteDeadline(deadline);
   }
 
@@ -156,6 +171,7 @@ class ControlPlane::Impl {
   engine::Engine engine;
   kube::Writer writer;
   Published<DefaultQueueNamespaces> defaults;
+  Published<DispatchingQueues> dispatching;
   std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
   Observer* observer = nullptr;
   kube::ApiServer* clusterApi = nullptr;
@@ -175,8 +191,14 @@ class ControlPlane::Impl {
     for (const auto& listener : defaultsListeners) listener(names);
   }
 
+  void fenceWorkers() {
+    if (context_.multiKueue == nullptr) return;
+    context_.multiKueue->setWriteDeadline(draining_ ? Instant() : deadline_);
+  }
+
   void takeOver() {
-    leader = std::make_unique<Leader>(context_, server_);
+    leader = std::make_unique<Leader>(context_, server_, connector_);
+    fenceWorkers();
     cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
       if (observer != nullptr) observer->workloadChanged(before.get(), after.get());
     });
@@ -206,6 +228,7 @@ class ControlPlane::Impl {
     awake_ = false;
     if (draining_) return;
     if (!isPaused(context_)) leader->provisioning.reconcileWaiting();
+    if (leader->multiKueue) leader->multiKueue->reconcileWaiting();
     if (accountant) accountant->reconcileWaiting();
     leader->site.reconcileWaiting();
     leader->workloads->syncWaiting();
@@ -242,6 +265,8 @@ class ControlPlane::Impl {
   kube::EventRecorder events_;
   Context context_;
   std::optional<Autoscaler> autoscaler_;
+  WorkerConnector* connector_ = nullptr;
+  std::optional<QueueRoutes> routes_;
   Instant deadline_ = Instant::max();
   bool elected_ = false;
   int unread_ = 0;
@@ -268,6 +293,14 @@ void ControlPlane::enableAudit(prom::Client* prometheus) {
 
 void ControlPlane::enableUsage(prom::Client* prometheus) {
   impl_->enableUsage(prometheus);
+}
+
+void ControlPlane::enableMultiKueue(WorkerConnector& connector) {
+  impl_->enableMultiKueue(connector);
+}
+
+const Published<DispatchingQueues>& ControlPlane::dispatchingQueues() const {
+  return impl_->dispatching;
 }
 
 const Accountant* ControlPlane::accountant() const {

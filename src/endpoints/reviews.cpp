@@ -17,6 +17,7 @@
 #include "jobs/parts.h"
 #include "jobs/registry.h"
 #include "jobs/submitter.h"
+#include "multikueue/managed_by.h"
 
 namespace muster::endpoints {
 namespace {
@@ -50,7 +51,8 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
 // An error if the answer depends on something that the caches do not hold yet.
 Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
                                 const controllers::DefaultQueueNamespaces* defaultQueues,
-                                const controllers::Lineage& lineage, bool asPart) {
+                                const controllers::Lineage& lineage,
+                                const controllers::DispatchingQueues* dispatching, bool asPart) {
   std::vector<api::Resource> kinds = jobs::enabledKinds(config);
   kinds.push_back(api::kPods);
   const auto kind = std::ranges::find_if(kinds, [&](const api::Resource& each) {
@@ -81,6 +83,10 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
   const Json* before = old.is_null() ? nullptr : &old;
   jobs::Verdict verdict = asPart ? jobs::reviewPart(*kind, object, before, context)
                                  : jobs::review(*kind, object, before, context);
+  if (before == nullptr && dispatching != nullptr && !context.covered) {
+    const std::string queue(asText(at(object, "metadata", "labels", api::labels::kQueueName)));
+    if (dispatching->contains({metadata.key.ns, queue})) multikueue::delegate(*kind, object);
+  }
   jobs::recordSubmitter(*kind, object, before, user, config);
   return verdict;
 }
@@ -126,7 +132,8 @@ net::ServerResponse reviewReply(const Json& review, JsonObject response) {
 
 net::ServerResponse answerWrite(const Json& review, const api::Config& config,
                                 const controllers::DefaultQueueNamespaces* defaultQueues,
-                                const controllers::Lineage& lineage, bool asPart) {
+                                const controllers::Lineage& lineage,
+                                const controllers::DispatchingQueues* dispatching, bool asPart) {
   if (!isReview(review, "AdmissionReview")) return notAReview("AdmissionReview");
   const Json& request = at(review, "request");
   const Json& given = at(request, "object");
@@ -136,7 +143,7 @@ net::ServerResponse answerWrite(const Json& review, const api::Config& config,
   const bool ownKind = asText(at(request, "resource", "group")) == api::kWorkloads.group;
   const Result<jobs::Verdict> verdict =
       ownKind ? reviewOwnKind(request, object, config)
-              : reviewJob(request, object, config, defaultQueues, lineage, asPart);
+              : reviewJob(request, object, config, defaultQueues, lineage, dispatching, asPart);
   // A failed call, unlike a refusal, leaves the outcome to the webhook's failure policy.
   if (!verdict) {
     return failure(503, "ServiceUnavailable", verdict.error().message + "; try again shortly");
@@ -148,14 +155,16 @@ net::ServerResponse answerWrite(const Json& review, const api::Config& config,
 
 net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
                                           const controllers::DefaultQueueNamespaces* defaultQueues,
-                                          const controllers::Lineage& lineage) {
-  return answerWrite(review, config, defaultQueues, lineage, false);
+                                          const controllers::Lineage& lineage,
+                                          const controllers::DispatchingQueues* dispatching) {
+  return answerWrite(review, config, defaultQueues, lineage, dispatching, false);
 }
 
 net::ServerResponse answerPartReview(const Json& review, const api::Config& config,
                                      const controllers::DefaultQueueNamespaces* defaultQueues,
-                                     const controllers::Lineage& lineage) {
-  return answerWrite(review, config, defaultQueues, lineage, true);
+                                     const controllers::Lineage& lineage,
+                                     const controllers::DispatchingQueues* dispatching) {
+  return answerWrite(review, config, defaultQueues, lineage, dispatching, true);
 }
 
 net::ServerResponse answerConversionReview(Json review) {

@@ -64,14 +64,15 @@ net::RequestHandler takingJson(std::size_t largest,
 
 void addWebhooks(Router& router, WebhookTimes& times, api::Config config,
                  const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
-                 const controllers::Lineage& lineage) {
+                 const controllers::Lineage& lineage,
+                 const controllers::Published<controllers::DispatchingQueues>& dispatching) {
   router.add(api::kConversionPath,
              times.timed("conversion",
                          takingJson(net::ServerOptions().maxBodyBytes, answerConversionReview)));
   const auto shared = std::make_shared<const api::Config>(std::move(config));
   const auto admitting = [&](decltype(&answerAdmissionReview) answer) {
-    auto admit = [answer, shared, &defaultQueues, &lineage](const Json& review) {
-      return answer(review, *shared, defaultQueues.get().get(), lineage);
+    auto admit = [answer, shared, &defaultQueues, &lineage, &dispatching](const Json& review) {
+      return answer(review, *shared, defaultQueues.get().get(), lineage, dispatching.get().get());
     };
     return times.timed("admission", takingJson(kLargestAdmission, std::move(admit)));
   };

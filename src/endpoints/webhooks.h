@@ -9,9 +9,10 @@
 namespace muster::endpoints {
 
 // Adds conversion and admission. Conversion needs no cache, and must be served before the first
-// list. `times`, `defaultQueues` and `lineage` must outlive the router.
+// list. All that it takes by reference must outlive the router.
 void addWebhooks(Router& router, WebhookTimes& times, api::Config config,
                  const controllers::Published<controllers::DefaultQueueNamespaces>& defaultQueues,
-                 const controllers::Lineage& lineage);
+                 const controllers::Lineage& lineage,
+                 const controllers::Published<controllers::DispatchingQueues>& dispatching);
 
 }  // namespace muster::endpoints

@@ -105,6 +105,15 @@ void allowProvisioning(Permissions& may) {
   may.allow({"get", "create", "patch", "delete"}, api::kPodTemplates);
 }
 
+void allowDispatching(Permissions& may, const api::Config& config) {
+  may.allowReading(api::kWorkloads.group, {"multikueueclusters", "multikueueconfigs"});
+  may.allow({"patch"}, api::kWorkloads.group, {"multikueueclusters/status"});
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    const api::Resource& job = adapter->resource();
+    if (job != api::kJobs) may.allow({"patch"}, job.group, {job.plural + "/status"});
+  }
+}
+
 void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   if (settings.mode == api::AutoscalerMode::Disabled) return;
   const std::string& requests = api::kProvisioningRequests.group;
@@ -153,6 +162,7 @@ Manifest controllerRole(const api::Config& config) {
     }
     allowPlacing(may);
     allowProvisioning(may);
+    if (config.gate("MultiKueue")) allowDispatching(may, config);
     allowScaling(may, config.settings.autoscaler);
   }
   allowMeasuring(may, config.settings);
@@ -179,6 +189,13 @@ Manifest secretRole(const api::Config& config) {
   Permissions may;
   may.allow({"get", "create", "patch"}, api::kSecrets, {secretKey(config).name});
   return may.role({config.ns, "muster-certificate"});
+}
+
+// A MultiKueueCluster may name any Secret of muster's own namespace.
+Manifest kubeconfigRole(const api::Config& config) {
+  Permissions may;
+  may.allow({"list", "watch"}, api::kSecrets);
+  return may.role({config.ns, "muster-kubeconfigs"});
 }
 
 // RBAC cannot limit it to the names of days.
@@ -267,6 +284,9 @@ std::vector<Manifest> accessManifests(const api::Config& config) {
   if (config.leaderElection.leaderElect) roles.push_back(leaseRole(config.leaderElection));
   if (config.internalCertManagement.enable) roles.push_back(secretRole(config));
   if (!config.settings.metricsApi.standalone) roles.push_back(usageRole(config));
+  if (!config.settings.metricsApi.standalone && config.gate("MultiKueue")) {
+    roles.push_back(kubeconfigRole(config));
+  }
 
   std::vector<Manifest> all = {makeManifest(kServiceAccounts, {config.ns, kServiceAccount})};
   for (const Manifest& role : roles) {

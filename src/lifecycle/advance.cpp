@@ -7,6 +7,7 @@
 #include "api/well_known.h"
 #include "lifecycle/checks.h"
 #include "lifecycle/deadlines.h"
+#include "lifecycle/dispatch.h"
 #include "lifecycle/draft.h"
 #include "lifecycle/eviction.h"
 #include "lifecycle/last_eviction.h"
@@ -182,6 +183,7 @@ void admitOrEvict(Draft& draft) {
   if (!facts.workload.spec.active) return evictInactive(draft);
   takeAnswers(draft);
   obeyChecks(draft);
+  takeDispatch(draft);
   if (!isDoomed(draft.status())) obeyEngine(draft);
   if (!isDoomed(draft.status())) obeyRelocation(draft);
   if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);

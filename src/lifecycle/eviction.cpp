@@ -6,6 +6,7 @@
 
 #include "api/well_known.h"
 #include "lifecycle/checks.h"
+#include "lifecycle/dispatch.h"
 #include "lifecycle/state.h"
 
 namespace muster::lifecycle {
@@ -111,8 +112,9 @@ void obeyStopPolicies(Draft& draft) {
 void release(Draft& draft) {
   const Facts& facts = draft.facts;
   if (!isReserved(draft.status()) || !isEvicted(draft.status()) || !facts.vacated) return;
-  // Only its creator knows when a Workload with no job has stopped, unless it was switched off.
-  if (!facts.job && facts.workload.spec.active) return;
+  // Only its creator knows when a Workload with no job has stopped, unless it was switched off or
+  // its job is yet to come from a manager.
+  if (!facts.job && facts.workload.spec.active && !isFromAManager(facts.workload.metadata)) return;
   const api::Condition evicted = *trueCondition(draft.status(), api::conditions::kEvicted);
   dropReservation(draft, reasons::kPending, evicted.message);
   const bool atOnce = evicted.reason == reasons::kPreempted ||
@@ -126,6 +128,7 @@ void endAdmission(Draft& draft) {
   if (isReserved(status)) return;
   status.admission.reset();
   status.unhealthyNodes.clear();
+  endDispatch(draft);
   const api::Condition* admitted = trueCondition(status, api::conditions::kAdmitted);
   if (admitted == nullptr) return;
   const api::Condition* evicted = trueCondition(status, api::conditions::kEvicted);

@@ -214,7 +214,8 @@ int asNumber(const Json& json) {
 std::string fingerprintOf(const Options& options) {
   const std::string nodes =
       fmt::format("{}/{}/{}", options.nodes, options.nodesPerRack, options.racksPerBlock);
-  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {} {}", nodes, options.gpusPerNode,
+  const std::string workers = options.workers > 0 ? fmt::format("+{}", options.workers) : "";
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {} {}", nodes + workers, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
                                options.machines, options.prometheus, options.featureGates,
                                options.config));

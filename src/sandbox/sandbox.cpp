@@ -5,6 +5,7 @@
 
 #include "sandbox/control.h"
 #include "sandbox/supervisor.h"
+#include "sandbox/workers.h"
 
 namespace muster::sandbox {
 namespace {
@@ -45,6 +46,7 @@ bool isUp(const Folder& folder) {
 Result<> down(const Folder& folder) {
   if (!folder.holdsSandbox()) return {};
   auto ended = endAll(folder);
+  if (ended) ended = takeWorkersDown(folder);
   if (ended) folder.remove();
   return ended;
 }
@@ -57,12 +59,15 @@ Result<Json> status(const Folder& folder) {
   for (const Component& component : plan->components) {
     components.push_back(describeComponent(folder, component, runs[component.name]));
   }
+  JsonArray workers;
+  for (const Folder& worker : workersOf(folder)) workers.emplace_back(worker.root().string());
   return Json(JsonObject{{"dir", folder.root().string()},
                          {"server", plan->server},
                          {"kubeconfig", folder.kubeconfig().string()},
                          {"kubectl", (folder.bin() / "kubectl").string()},
                          {"supervisorPid", runs[kSupervisor].process.pid},
-                         {"components", std::move(components)}});
+                         {"components", std::move(components)},
+                         {"workers", std::move(workers)}});
 }
 
 Result<> start(const Folder& folder, const std::string& component) {

@@ -15,6 +15,7 @@
 #include "sandbox/nodes.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/supervisor.h"
+#include "sandbox/workers.h"
 
 namespace muster::sandbox {
 namespace {
@@ -50,6 +51,8 @@ class SetUp {
     if (done) done = startStage(folder_, plan_, 1);
     if (done) done = startStage(folder_, plan_, kMusterStage);
     if (done && !options_.apiOnly) done = awaitSchedulable();
+    if (done) done = bringWorkersUp(folder_, options_);
+    if (done) done = registerWorkers(session_, folder_, options_.ns);
     return done ? net::writeFile(folder_.state(kReadyFile), "") : done;
   }
 
@@ -143,6 +146,9 @@ Result<> superviseWhile(const Folder& folder, const std::vector<Descriptor>& hel
 
   if (auto ended = endProcess(*supervisor, std::chrono::seconds(30)); !ended) return ended;
   waitpid(supervisor->pid, nullptr, 0);
+  for (const Folder& worker : workersOf(folder)) {
+    if (auto ended = endAll(worker); !ended) return ended;
+  }
   return Error{fmt::format("{}\nThe sandbox is stopped. Its logs are in {}",
                            done ? "the supervisor ended" : done.error().message,
                            folder.logs().string())};
@@ -163,15 +169,19 @@ Result<> resume(const Folder& folder, const Options& options) {
   for (int stage = 0; done && stage <= kMusterStage; ++stage) {
     done = startStage(folder, *plan, stage);
   }
-  return done;
+  return done ? bringWorkersUp(folder, options) : done;
 }
 
 }  // namespace
 
 Result<> up(const Folder& folder, const Options& options) {
   if (isUp(folder)) return resume(folder, options);
+  if (options.workers > 0 && options.replicas == 0) {
+    return Error{"a sandbox without muster can have no workers"};
+  }
   auto lock = folder.claim();
   if (!lock) return lock.error();
+  if (auto ended = takeWorkersDown(folder); !ended) return ended;
   std::vector<Descriptor> held;
   held.push_back(*std::move(lock));
 

@@ -15,7 +15,9 @@ using test::yaml;
 
 class Webhooks : public testing::Test {
  protected:
-  Webhooks() { addWebhooks(router, times, api::defaultConfig(), defaultQueues, lineage); }
+  Webhooks() {
+    addWebhooks(router, times, api::defaultConfig(), defaultQueues, lineage, dispatching);
+  }
 
   net::ServerResponse call(const char* path, std::string body = "", const char* method = "POST") {
     net::ServerResponse response{.status = 0};
@@ -49,6 +51,7 @@ class Webhooks : public testing::Test {
   }
 
   controllers::Published<controllers::DefaultQueueNamespaces> defaultQueues;
+  controllers::Published<controllers::DispatchingQueues> dispatching;
   controllers::Lineage lineage{api::defaultConfig()};
   WebhookTimes times;
   Router router;

@@ -105,8 +105,9 @@ Json responseIn(const net::ServerResponse& answer) {
 Json admitted(decltype(&endpoints::answerAdmissionReview) answer, const Json& request) {
   static const controllers::Lineage kLineage(everyKindQueued());
   static const controllers::DefaultQueueNamespaces kWithDefaultQueue = {"team"};
+  static const controllers::DispatchingQueues kDispatching = {Key{"team", "default"}};
   return responseIn(answer(reviewOf("AdmissionReview", request), everyKindQueued(),
-                           &kWithDefaultQueue, kLineage));
+                           &kWithDefaultQueue, kLineage, &kDispatching));
 }
 
 // muster's patches lead only through objects.

@@ -41,11 +41,6 @@ void findInQueues(const controllers::ControlPlane& plane, Groups& found) {
       found["it would be inactive: " + active->message].push_back("ClusterQueue " + name);
     }
   });
-  plane.cluster().admissionChecks.forEach([&](const api::AdmissionCheck& check) {
-    if (check.spec.controllerName != "kueue.x-k8s.io/multikueue") return;
-    found["nothing would answer a MultiKueue check"].push_back("AdmissionCheck " +
-                                                               check.metadata.key.name);
-  });
 }
 
 void findInJobs(const controllers::Cluster& cluster, const api::Config& config, Groups& found) {

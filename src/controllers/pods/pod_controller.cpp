@@ -5,6 +5,7 @@
 #include "api/well_known.h"
 #include "controllers/pods/group_drafts.h"
 #include "jobs/placement.h"
+#include "lifecycle/dispatch.h"
 #include "lifecycle/state.h"
 
 namespace muster::controllers {
@@ -108,7 +109,9 @@ void PodController::reconcile(const Key& packed) {
     }
   }
 
-  const bool cleared = group.workload && runs_.clears(*group.workload);
+  // Pods that run in another cluster keep their gate here.
+  const bool cleared =
+      group.workload && runs_.clears(*group.workload) && !group.workload->status.clusterName;
   std::unordered_set<Key> wanted;
   std::vector<Move> moves = jobs::gated::movesOf(group, cleared);
   pins_.clear();
@@ -157,6 +160,7 @@ bool PodController::createWorkload(const Key& packed, const Group& group) {
       group.members, [](const auto& member) { return member->gated && member->active(); });
   const auto blueprint = waiting == group.members.end() ? std::nullopt : blueprintOf(group);
   if (!blueprint || blueprint->job.metadata.deletionTimestamp) return false;
+  if (lifecycle::isFromAManager(blueprint->job.metadata)) return false;
   const Key name{packed.ns, group.workloadName()};
   if (context_.cluster.workloads.find(name)) {
     for (const auto& member : blueprint->waiting) {

@@ -5,6 +5,7 @@
 #include "api/codec.h"
 #include "api/well_known.h"
 #include "base/patch.h"
+#include "controllers/multikueue/multikueue_controller.h"
 #include "controllers/provisioning/check_setup.h"
 #include "controllers/runtime/object_writer.h"
 
@@ -132,10 +133,12 @@ class QueueController::Impl {
     };
     context.cluster.clusterQueues.onChange(releaseUnused);
     context.cluster.flavors.onChange(releaseUnused);
-    context.cluster.provisioningConfigs.onChange([this](const auto&, const auto&) {
+    const auto revisitChecks = [this](const auto&...) {
       context_.cluster.admissionChecks.forEach(
           [this](const api::AdmissionCheck& check) { checks_.add(check.metadata.key); });
-    });
+    };
+    context.cluster.provisioningConfigs.onChange(revisitChecks);
+    if (context.multiKueue != nullptr) context.multiKueue->onActivityChange(revisitChecks);
   }
 
   void reconcileWaiting() {
@@ -189,7 +192,9 @@ class QueueController::Impl {
   }
 
   std::optional<Intent> decide(const api::AdmissionCheck& check) const {
-    if (const auto active = activityOf(check, context_)) {
+    auto active = activityOf(check, context_);
+    if (!active && context_.multiKueue != nullptr) active = context_.multiKueue->activityOf(check);
+    if (active) {
       if (auto intent = withConditions(check, api::AdmissionCheckStatus{{*active}})) return intent;
     }
     return guardWithFinalizer(check.metadata, [&] {

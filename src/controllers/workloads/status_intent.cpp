@@ -30,17 +30,23 @@ Intent statusIntent(kube::Verb verb, lifecycle::Step& step, Json status) {
 
 }  // namespace
 
-Intent applyStatusIntent(lifecycle::Step step, bool hasJob) {
+Intent applyStatusIntent(lifecycle::Step step, const lifecycle::Facts& facts) {
+  const bool hasJob = facts.job.has_value();
   api::WorkloadStatus& status = step.status;
   std::erase_if(status.conditions, [&](const api::Condition& condition) {
     if (condition.type == api::conditions::kPodsReady) return !hasJob;
     return std::ranges::count(kOwnConditions, condition.type) == 0;
   });
-  status.nominatedClusterNames.clear();
-  status.clusterName.reset();
+  const bool withdrawsNominations =
+      status.nominatedClusterNames.empty() && !facts.workload.status.nominatedClusterNames.empty();
+  if (facts.dispatch == nullptr || !facts.dispatch->nominated) status.nominatedClusterNames.clear();
+  if (facts.dispatch == nullptr) status.clusterName.reset();
   status.preemptionGates.clear();
   if (!hasJob) status.reclaimablePods.clear();
-  return statusIntent(kube::Verb::Apply, step, api::toJson(status));
+  Json applied = api::toJson(status);
+  // Leaving the list out would not take it from an outside dispatcher.
+  if (withdrawsNominations) ensure(applied, "nominatedClusterNames").emplace_array();
+  return statusIntent(kube::Verb::Apply, step, std::move(applied));
 }
 
 Intent patchStatusIntent(lifecycle::Step step, const api::WorkloadStatus& stored) {

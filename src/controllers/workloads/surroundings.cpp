@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "api/well_known.h"
+#include "controllers/multikueue/multikueue_controller.h"
 #include "jobs/naming.h"
 #include "jobs/placement.h"
 #include "jobs/slices.h"
 #include "jobs/workload_for_job.h"
+#include "lifecycle/dispatch.h"
 #include "lifecycle/state.h"
 #include "net/log.h"
 
@@ -33,11 +35,36 @@ bool isRetired(const api::Workload& workload) {
          !workload.metadata.hasFinalizer(api::kResourceInUseFinalizer);
 }
 
+// A manager sends pods, or their parent, only once their Workload is admitted.
+bool awaitsItsPods(const Context& context, const api::Workload& workload,
+                   const jobs::gated::GroupId& id) {
+  if (!lifecycle::isFromAManager(workload.metadata) || !workload.metadata.ownerReferences.empty()) {
+    return false;
+  }
+  const jobs::gated::Group group = context.cluster.gated->group(id, context.scheduler.now());
+  return id.parentKind() != nullptr ? group.workload.get() != &workload : group.members.empty();
+}
+
 }  // namespace
 
 Surroundings Surveyor::survey(const api::Workload& workload, Claim& claim) {
+  Surroundings around = surveyHere(workload, claim);
+  if (context_.multiKueue != nullptr) around.dispatch = context_.multiKueue->dispatchOf(workload);
+  if (!around.dispatch) return around;
+  const lifecycle::Dispatch& dispatch = *around.dispatch;
+  around.vacated = around.vacated && !dispatch.occupies;
+  if (!around.facts) return around;
+  lifecycle::JobFacts& facts = *around.facts;
+  facts.podsReady = dispatch.podsReady.value_or(facts.podsReady);
+  if (!facts.ending) facts.ending = dispatch.ending;
+  // A job's next run starts from nothing, whatever its status has counted.
+  if (around.job && lifecycle::evictionsOf(workload.status) > 0) facts.reclaimablePods.clear();
+  return around;
+}
+
+Surroundings Surveyor::surveyHere(const api::Workload& workload, Claim& claim) {
   if (const auto id = jobs::gated::groupOfWorkload(workload.metadata);
-      id && jobs::gated::queuesPods(context_.config)) {
+      id && jobs::gated::queuesPods(context_.config) && !awaitsItsPods(context_, workload, *id)) {
     return surveyGroup(workload, claim, *id);
   }
   Surroundings around;

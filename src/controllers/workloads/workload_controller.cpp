@@ -292,6 +292,8 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
   }
   const std::string queue =
       verdicts.admit != nullptr ? verdicts.admit->clusterQueue : clusterQueueOf(workload, cluster);
+  std::vector<api::AdmissionCheckState> answers = answers_(workload);
+  if (around.dispatch && around.dispatch->answer) answers.push_back(*around.dispatch->answer);
   // The caches keep both queues alive for as long as the pass lasts.
   return {
       .workload = workload,
@@ -303,9 +305,10 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
           cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName}).get(),
       .clusterQueue = cluster.clusterQueues.find({"", queue}).get(),
       .verdicts = std::move(verdicts),
-      .answers = answers_(workload),
+      .answers = std::move(answers),
       .fallbacks = fallbacksOf(workload, context_),
       .paused = pause.has_value(),
+      .dispatch = around.dispatch ? &*around.dispatch : nullptr,
   };
 }
 
@@ -316,9 +319,8 @@ Intent WorkloadController::statusIntentFor(const lifecycle::Facts& facts, lifecy
   if (auto first = dropChecksIntent(workload.status, step.status)) return *std::move(first);
   const bool finishes = lifecycle::isFinished(step.status);
   // An apply cannot remove what someone else wrote by hand.
-  Intent intent = writer_.wasIgnored(meta)
-                      ? patchStatusIntent(std::move(step), workload.status)
-                      : applyStatusIntent(std::move(step), facts.job.has_value());
+  Intent intent = writer_.wasIgnored(meta) ? patchStatusIntent(std::move(step), workload.status)
+                                           : applyStatusIntent(std::move(step), facts);
   if (facts.verdicts.admit != nullptr) {
     intent.sending = [this, key = meta.key, uid = meta.uid, version = meta.resourceVersion] {
       Claim* claim = ledger_.find(key, uid);

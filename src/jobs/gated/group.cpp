@@ -132,7 +132,11 @@ std::string Group::workloadName() const {
   const std::string name = id.source == Source::LeaderWorkerSet
                                ? fmt::format("{}-{}", id.key.name, id.index)
                                : id.key.name;
-  return generatedWorkloadName(id.parentKind()->resource, name, parent->job.metadata.uid);
+  // On a worker, the Workloads have the names that the manager gave them.
+  const api::ObjectMeta& meta = parent->job.metadata;
+  const Uid origin{std::string(lookup(meta.annotations, api::multikueue::kOriginUid))};
+  const bool sent = meta.labels.contains(api::multikueue::kOriginLabel) && !origin.empty();
+  return generatedWorkloadName(id.parentKind()->resource, name, sent ? origin : meta.uid);
 }
 
 std::unordered_set<Uid> Group::owners() const {

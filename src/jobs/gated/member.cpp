@@ -42,7 +42,7 @@ std::shared_ptr<const Traits> traitsOf(const Json& pod, const api::ObjectMeta& m
   if (traits.group.source == Source::Pod) traits.group.key.name.clear();
   traits.role = roleOf(pod, meta, traits.group.source);
   traits.labels = onlyKeys(meta.labels, {api::labels::kQueueName, api::labels::kPriorityClass,
-                                         api::labels::kMaxExecTime});
+                                         api::labels::kMaxExecTime, api::multikueue::kOriginLabel});
   traits.annotations =
       onlyKeys(meta.annotations, {api::annotations::kAdmissionGatedBy, kTemplateCost});
   if (traits.group.source == Source::Group) {
