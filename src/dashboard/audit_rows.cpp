@@ -83,6 +83,14 @@ void putAudit(const Picture& picture, const insight::Report& report, Journal& jo
                            {"evidence", unqueued.evidence},
                            {"requested", devicesJson(unqueued.requested)}});
   }
+  for (const auto& [name, worker] : report.workers) {
+    journal.put("workers", name,
+                JsonObject{{"name", name},
+                           {"connected", worker.connected ? Json(*worker.connected) : Json()},
+                           {"workloads", worker.workloads},
+                           {"held", devicesJson(worker.held)},
+                           {"evidence", worker.evidence}});
+  }
   for (const insight::SickNode& node : report.sickNodes) {
     journal.put(
         "sickNodes", node.name,

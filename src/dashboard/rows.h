@@ -8,7 +8,7 @@
 // each row. Times are seconds since 1970.
 namespace muster::dashboard {
 
-// workloads, workloadLoads, unqueuedPods, sickNodes and totals.
+// workloads, workloadLoads, unqueuedPods, sickNodes, workers and totals.
 void putAudit(const Picture& picture, const insight::Report& report, Journal& journal);
 // clusterQueues, cohorts and localQueues.
 void putQueues(const Picture& picture, const gpu::Accelerators& accelerators, Journal& journal);

@@ -124,6 +124,7 @@ void WatchedCluster::watchKnownKinds() {
   watch(served(api::kLocalQueues), ns_, readInAnyVersion<api::LocalQueue>);
   watch(served(api::kClusterQueues), "", readInAnyVersion<api::ClusterQueue>);
   watch(served(api::kCohorts), "", readInAnyVersion<api::Cohort>);
+  watch(served(api::kMultiKueueClusters), "", readInAnyVersion<api::MultiKueueCluster>);
   watch(served(api::kTopologies), "", readInAnyVersion<api::Topology>);
   watch(api::kNodes, "", [this](const Json& node) { return readSeenNode(node, accelerators_); });
   if (served_.contains(api::kProvisioningRequests.apiVersion()))
@@ -198,6 +199,9 @@ Picture WatchedCluster::picture() {
   });
   forEach<api::Cohort>(GroupKind::of(api::kCohorts), [&](const auto& cohort) {
     evidence.cohorts.emplace(cohort->metadata.key.name, *cohort);
+  });
+  forEach<api::MultiKueueCluster>(GroupKind::of(api::kMultiKueueClusters), [&](const auto& worker) {
+    evidence.workers.emplace(worker->metadata.key.name, *worker);
   });
   forEach<api::Topology>(GroupKind::of(api::kTopologies),
                          [&](const auto& topology) { picture.topologies.push_back(topology); });

@@ -115,6 +115,11 @@ void ClusterSurveyor::readQuotaAndNodes(const std::string& ns, Survey& survey) {
   read(api::kClusterQueues, "Quota is not shown");
   if (survey.evidence.has(api::kClusterQueues))
     read(api::kCohorts, "The total quota leaves out that of Cohorts");
+  const auto hasChecks = [](const auto& queue) {
+    return !queue.second.spec.admissionChecksStrategy.admissionChecks.empty();
+  };
+  if (std::ranges::any_of(survey.evidence.clusterQueues, hasChecks))
+    read(api::kMultiKueueClusters, "Whether worker clusters are connected is not shown");
   read(api::kNodes, "Allocatable GPUs and dead nodes are not shown");
   if (std::ranges::any_of(survey.evidence.pods,
                           [](const auto& pod) { return pod->role->hasClaims; })) {

@@ -126,11 +126,10 @@ def test_install_takes_over_objects_stored_as_v1beta1_and_hands_them_back(bare):
 def test_after_a_look_and_a_shadow_helm_takes_over(bare, tmp_path):
     kueue, port = StandIn(bare, "v1beta2"), free_port()
     kueue.install()
-    check = manifest(
-        "", "AdmissionCheck", "far", spec={"controllerName": "kueue.x-k8s.io/multikueue"}
-    )
+    automated = {"clusters": ["east"], "quotaManagement": "Automated"}
+    far = manifest("", "MultiKueueConfig", "far", spec=automated)
     kueue.create(
-        flavor(), check, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"})
+        flavor(), far, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"})
     )
     bare.apply(job("outside", queue=None))
     bare.await_running("outside")
@@ -156,7 +155,7 @@ def test_after_a_look_and_a_shadow_helm_takes_over(bare, tmp_path):
     assert links["Running jobs"].startswith("OK")
     assert (
         "health.healthProbeBindAddress is unsupported" in links["Support"]
-        and "AdmissionCheck far" in links["Support"]
+        and "MultiKueueConfig far" in links["Support"]
     )
     stricter = tmp_path / "all.yaml"
     stricter.write_text(json.dumps(configuration(manageJobsWithoutQueueName=True)))

@@ -31,6 +31,25 @@ struct KubeconfigTest : testing::Test {
   net::Certificate authority = *net::makeAuthority("ca", test::wallTime());
 };
 
+TEST_F(KubeconfigTest, AnUntrustedOneMayNameNoProgramFileOrUnverifiedServer) {
+  const std::string server = "server: 'https://worker'";
+  for (const char* user : {"exec: {command: sh}", "auth-provider: {name: oidc}", "tokenFile: f",
+                           "client-certificate: f", "client-key: f", "username: ada"}) {
+    // A token beside it would keep a plugin from running, but not a file from being read.
+    const std::string text = kubeconfigWith(server, std::string("token: t, ") + user);
+    EXPECT_FALSE(vetUntrustedKubeconfig(text)) << user;
+    EXPECT_THAT(loadUntrustedAccess(text, "Secret s").error().message, HasSubstr("user \"u\": "));
+  }
+  for (const std::string& cluster :
+       {server + ", certificate-authority: f", server + ", insecure-skip-tls-verify: true",
+        std::string("server: 'HTTP://worker'")}) {
+    EXPECT_FALSE(vetUntrustedKubeconfig(kubeconfigWith(cluster, "token: t"))) << cluster;
+  }
+  EXPECT_EQ(loadUntrustedAccess("\xEF\xBB\xBF" + kubeconfigWith(server, "token: t"), "s")->token,
+            "t");
+  EXPECT_THAT(loadUntrustedAccess("[", "Secret s").error().message, HasSubstr("Secret s: "));
+}
+
 TEST_F(KubeconfigTest, TheFirstFileToSetAThingWinsAndPathsStartAtIt) {
   folder.write("b/token", "from-file\n");
   folder.write("a/ca.crt", authority.certificatePem);

@@ -22,6 +22,10 @@ Replica::Replica(Timeline& timeline, ModelServer& server, const Weather& weather
           .lost = [this] { exit("exits, having lost the Lease"); }});
   timeline_.note(process_.name(), "starts");
   if (hooks_.accounts) plane_->enableUsage(nullptr);
+  if (hooks_.connector) {
+    connector_ = hooks_.connector(process_, [this] { crash(); });
+    plane_->enableMultiKueue(*connector_);
+  }
   plane_->start();
   election_->start();
 }

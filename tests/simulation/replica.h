@@ -1,6 +1,7 @@
 #pragma once
 
 #include "controllers/control_plane.h"
+#include "controllers/multikueue/connector.h"
 #include "kube/leader_election.h"
 #include "tests/simulation/faults/connection.h"
 
@@ -14,6 +15,9 @@ class Replica {
     std::function<void()> exited;
     Tampering tampering;
     bool accounts = false;
+    // Set for a manager. Its second argument crashes the replica.
+    std::function<std::unique_ptr<controllers::WorkerConnector>(Process&, std::function<void()>)>
+        connector;
   };
 
   Replica(Timeline& timeline, ModelServer& server, const Weather& weather, std::string name,
@@ -37,6 +41,7 @@ class Replica {
   Process process_;
   Connection connection_;
   bool stopping_ = false;
+  std::unique_ptr<controllers::WorkerConnector> connector_;
   std::unique_ptr<controllers::ControlPlane> plane_;
   std::unique_ptr<kube::LeaderElection> election_;
 };

@@ -109,7 +109,7 @@ rules:
 - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch]}
 - {apiGroups: [machine.openshift.io, cluster.x-k8s.io], resources: [machines], verbs: [list, watch]}
 - apiGroups: [kueue.x-k8s.io]
-  resources: [workloads, localqueues, clusterqueues, cohorts, topologies]
+  resources: [workloads, localqueues, clusterqueues, cohorts, topologies, multikueueclusters]
   verbs: [get, list, watch]
 - apiGroups: [visibility.kueue.x-k8s.io]
   resources: [clusterqueues/pendingworkloads, localqueues/pendingworkloads]

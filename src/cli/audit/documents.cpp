@@ -178,6 +178,7 @@ Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evid
   object["uid"] = workload.uid.text;
   object["queue"] = workload.queue;
   object["clusterQueue"] = workload.clusterQueue;
+  if (!workload.cluster.empty()) object["cluster"] = workload.cluster;
   const bool judged = verdict.state != insight::State::Unknown;
   object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
   object["judged"] = judged;
@@ -236,6 +237,16 @@ void printDocument(const Shown& shown, std::string_view format) {
     printer.list("sickNodes", report.sickNodes, [](const insight::SickNode& node) -> Json {
       return JsonObject{
           {"name", node.name}, {"lost", devicesJson(node.lost)}, {"evidence", node.evidence}};
+    });
+  }
+  if (shown.has(View::Queues) && !report.workers.empty()) {
+    printer.list("clusters", report.workers, [](const auto& named) -> Json {
+      const insight::WorkerReport& worker = named.second;
+      return JsonObject{{"name", named.first},
+                        {"connected", worker.connected ? Json(*worker.connected) : Json()},
+                        {"workloads", worker.workloads},
+                        {"held", devicesJson(worker.held)},
+                        {"evidence", worker.evidence}};
     });
   }
   if (shown.has(View::Totals)) printer.member("totals", totalsJson(report));

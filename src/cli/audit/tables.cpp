@@ -31,6 +31,7 @@ class Screen {
               "--workloads");
     if (!all && shown_.has(View::Waiting)) waiting();
     if (shown_.has(View::Queues)) queues();
+    if (shown_.has(View::Queues) && !report_.workers.empty()) workers();
     if (shown_.has(View::Totals)) totals();
   }
 
@@ -102,6 +103,17 @@ class Screen {
         extend(true, {orDash(insight::describe(node.lost)), prose(node.evidence)});
     }
     end("Sick nodes", "--nodes");
+  }
+
+  void workers() {
+    begin({"CLUSTER", "CONNECTED", "WORKLOADS", "HELD", "EVIDENCE"}, false);
+    for (const auto& [name, worker] : report_.workers) {
+      if (!addRow({"", name})) continue;
+      const char* connected = worker.connected == true ? "yes" : "no";
+      extend(true, {worker.connected ? connected : "?", std::to_string(worker.workloads),
+                    orDash(insight::describe(worker.held)), prose(orDash(worker.evidence))});
+    }
+    end("Worker clusters", "--queues");
   }
 
   void unqueued() {

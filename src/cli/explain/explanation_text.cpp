@@ -108,6 +108,7 @@ class ExplanationPage {
         {"Provisioning", "has been provisioning for"},
         {"Starting", "has been starting for"},
         {"Running", "has run for"},
+        {"Remote", "has been in another cluster for"},
         {"Evicting", "has been stopping for"},
         {"Inactive", "has been deactivated for"}};
     const std::string_view state = text("state");

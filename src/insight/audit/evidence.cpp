@@ -35,6 +35,8 @@ void addKueueObject(Evidence& evidence, Json& object, const std::string& kind,
     evidence.clusterQueues[key.name] = api::read<api::ClusterQueue>(object);
   } else if (kind == api::kCohorts.kind) {
     evidence.cohorts[key.name] = api::read<api::Cohort>(object);
+  } else if (kind == api::kMultiKueueClusters.kind) {
+    evidence.workers[key.name] = api::read<api::MultiKueueCluster>(object);
   }
 }
 
@@ -119,6 +121,7 @@ void Evidence::forget(const GroupKind& kind) {
   if (kind == GroupKind::of(api::kLocalQueues)) localQueues.clear();
   if (kind == GroupKind::of(api::kClusterQueues)) clusterQueues.clear();
   if (kind == GroupKind::of(api::kCohorts)) cohorts.clear();
+  if (kind == GroupKind::of(api::kMultiKueueClusters)) workers.clear();
   if (kind == GroupKind::of(api::kNodes)) nodes.clear();
   if (kind == GroupKind::of(kResourceClaims)) claimed.clear();
 }

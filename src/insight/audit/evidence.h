@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "api/checks.h"
 #include "api/queues.h"
 #include "api/resource.h"
 #include "insight/audit/activity.h"
@@ -69,6 +70,7 @@ struct Evidence {
   std::map<Key, api::LocalQueue> localQueues;
   std::map<std::string, api::ClusterQueue> clusterQueues;
   std::map<std::string, api::Cohort> cohorts;
+  std::map<std::string, api::MultiKueueCluster> workers;
   // From Prometheus: what the GPUs did, and what is wrong with those of each node.
   std::shared_ptr<const Activity> activity;
   std::map<std::string, std::string> faults;

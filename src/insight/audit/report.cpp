@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "api/well_known.h"
+
 namespace muster::insight {
 namespace {
 
@@ -208,6 +210,23 @@ class Reporter {
   Report report_;
 };
 
+void reportWorkers(const Evidence& evidence, Report& report) {
+  for (const auto& [name, cluster] : evidence.workers) {
+    WorkerReport& worker = report.workers[name];
+    const auto* active = api::findCondition(cluster.status.conditions, api::conditions::kActive);
+    if (active == nullptr) continue;
+    worker.connected = active->isTrue();
+    worker.evidence = active->message;
+  }
+  for (Verdict& verdict : report.workloads) {
+    if (verdict.workload->cluster.empty()) continue;
+    WorkerReport& worker = report.workers[verdict.workload->cluster];
+    ++worker.workloads;
+    add(worker.held, verdict.held);
+    if (worker.connected == false) verdict.evidence += ", which is not connected";
+  }
+}
+
 }  // namespace
 
 void Tally::count(const Verdict& verdict) {
@@ -228,7 +247,9 @@ void Tally::count(const Verdict& verdict) {
 
 Report audit(const Evidence& evidence, const gpu::Accelerators& accelerators,
              const Tolerances& tolerances) {
-  return Reporter(evidence, accelerators, tolerances).write();
+  Report report = Reporter(evidence, accelerators, tolerances).write();
+  reportWorkers(evidence, report);
+  return report;
 }
 
 }  // namespace muster::insight

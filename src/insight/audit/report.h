@@ -58,6 +58,15 @@ struct SickNode {
   std::string evidence;
 };
 
+// One of MultiKueue's workers, and what has been sent there.
+struct WorkerReport {
+  // Absent if that is not known.
+  std::optional<bool> connected;
+  std::string evidence;
+  int workloads = 0;
+  Devices held;
+};
+
 // For one resource. What could not be read is absent.
 struct Total {
   std::optional<std::int64_t> allocatable;
@@ -76,6 +85,7 @@ struct Report {
   std::map<Key, QueueReport> queues;
   std::vector<UnqueuedPod> unqueuedPods;
   std::vector<SickNode> sickNodes;
+  std::map<std::string, WorkerReport> workers;
   std::map<std::string, Total> totals;
   Tally tally;
 };

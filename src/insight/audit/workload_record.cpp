@@ -138,6 +138,7 @@ void noteReservation(WorkloadRecord& record, const api::Workload& workload) {
   record.since = began->lastTransitionTime;
   if (const std::string cluster = remoteClusterOf(status); !cluster.empty()) {
     record.stage = Stage::Remote;
+    record.cluster = cluster;
     record.message = "Its pods are in the cluster " + cluster;
     return;
   }

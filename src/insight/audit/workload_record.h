@@ -39,6 +39,8 @@ struct WorkloadRecord {
   std::string queue;
   // Empty without a reservation.
   std::string clusterQueue;
+  // The worker to which MultiKueue has sent it, or empty.
+  std::string cluster;
 
   Stage stage = Stage::Waiting;
   // Of the condition that put it in this stage.

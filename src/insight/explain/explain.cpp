@@ -26,6 +26,7 @@ std::string stateOfWorkload(const api::Workload& workload, bool podsReady) {
   if (!lifecycle::isReserved(status)) return workload.spec.active ? "Waiting" : "Inactive";
   if (lifecycle::isEvicted(status) || !workload.spec.active) return "Evicting";
   if (!lifecycle::isAdmitted(status)) return "Provisioning";
+  if (status.clusterName) return "Remote";
   return podsReady ? "Running" : "Starting";
 }
 
@@ -67,7 +68,7 @@ class Explainer {
       waiting();
     } else if (out_.state == "Provisioning") {
       provisioning();
-    } else if (out_.state == "Starting" || out_.state == "Running") {
+    } else if (out_.state == "Starting" || out_.state == "Running" || out_.state == "Remote") {
       running();
     } else {
       stopped();
@@ -266,13 +267,25 @@ class Explainer {
 
   void running() {
     since(conditions::kAdmitted);
-    if (out_.state == "Running") {
+    if (out_.state == "Remote") {
+      say("Dispatched", whereItRuns());
+    } else if (out_.state == "Running") {
       say("Admitted", "Nothing holds it back");
     } else {
       say("Pods", "It has its quota, and not all of its pods are ready");
     }
     out_.estimate.end = outlook_.endOf(workload_);
     if (out_.estimate.end) out_.estimate.restsOn = describe(outlook_.runTimeOf(workload_));
+  }
+
+  // The check's message also tells of a worker that is out of reach or refuses the job.
+  std::string whereItRuns() const {
+    const std::string sent = "Sent to " + *status_.clusterName;
+    for (const api::AdmissionCheckState& check : status_.admissionChecks) {
+      if (check.message.starts_with(sent) && check.message != sent) return check.message;
+    }
+    return fmt::format("It runs in the cluster {}{}", *status_.clusterName,
+                       out_.subject.podsReady ? "" : ", and not all of its pods are ready");
   }
 
   void stopped() {

@@ -67,6 +67,16 @@ export interface SickNode {
   evidence: string;
 }
 
+/** A cluster to which MultiKueue sends jobs. */
+export interface Worker {
+  name: string;
+  /** Null if that is not known. */
+  connected: boolean | null;
+  workloads: number;
+  held: Devices;
+  evidence: string;
+}
+
 export interface Quota {
   flavor: string;
   resource: string;
@@ -159,6 +169,7 @@ export interface Rows {
   workloadLoads: number;
   unqueuedPods: UnqueuedPod;
   sickNodes: SickNode;
+  workers: Worker;
   clusterQueues: ClusterQueue;
   cohorts: Cohort;
   localQueues: LocalQueue;

@@ -7,6 +7,7 @@ import { amount, count } from "../ui/format";
 import { Badge, Card, Clipped, Meter, optionsOf, Select, Swatch, useChoice } from "../ui/parts";
 import { Empty, Unreadable } from "../ui/states";
 import { Table, type Column } from "../ui/Table";
+import { Workers } from "./Workers";
 
 export function ActivityBadge({ queue }: { queue: Activity }) {
   if (!queue.stopped && !queue.trouble) return null;
@@ -202,6 +203,7 @@ export function Queues() {
   return (
     <>
       <Tree />
+      <Workers />
       <LocalQueues />
     </>
   );
