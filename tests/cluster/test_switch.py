@@ -128,9 +128,7 @@ def test_after_a_look_and_a_shadow_helm_takes_over(bare, tmp_path):
     kueue.install()
     automated = {"clusters": ["east"], "quotaManagement": "Automated"}
     far = manifest("", "MultiKueueConfig", "far", spec=automated)
-    kueue.create(
-        flavor(), far, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"})
-    )
+    kueue.create(flavor(), far, *queues(cpu=1, preemption={"withinClusterQueue": "LowerPriority"}))
     bare.apply(job("outside", queue=None))
     bare.await_running("outside")
 

@@ -13,6 +13,7 @@
 {{- $deletesJobs := dig "objectRetentionPolicies" "workloads" "afterDeactivatedByKueue" false $.config }}
 {{- $retention := dig "ObjectRetentionPolicies" true $.config.featureGates }}
 {{- $visibility := dig "VisibilityOnDemand" true $.config.featureGates }}
+{{- $multiKueue := dig "MultiKueue" true $.config.featureGates }}
 {{- $spark := dig "SparkApplicationIntegration" true $.config.featureGates }}
 {{- $devices := dig "resources" "deviceClassMappings" false $.config }}
 {{- $parentKinds := or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) }}
@@ -525,6 +526,54 @@
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch", "create", "delete"]}
     - {apiGroups: [""], resources: ["podtemplates"], verbs: ["get", "create", "patch", "delete"]}
 {{- end }}
+{{- if and $queues $multiKueue }}
+    - {apiGroups: ["kueue.x-k8s.io"], resources: ["multikueueclusters", "multikueueconfigs"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["kueue.x-k8s.io"], resources: ["multikueueclusters/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue }}
+{{- range $kind := $.settings.jobKinds }}
+    - {apiGroups: [{{ toJson $kind.group }}], resources: [{{ printf "%s/status" ($kind.plural | default (printf "%ss" (lower $kind.kind))) | toJson }}], verbs: ["patch"]}
+{{- end }}
+{{- end }}
+{{- if and $queues $multiKueue $jobsetKind }}
+    - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $trainjobKind }}
+    - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayclusterKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayclusters/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayjobKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayserviceKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayservices/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $appwrapperKind }}
+    - {apiGroups: ["workload.codeflare.dev"], resources: ["appwrappers/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $spark $sparkapplicationKind }}
+    - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $pytorchjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["pytorchjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $tfjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["tfjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $xgboostjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["xgboostjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $paddlejobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["paddlejobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $jaxjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["jaxjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $mpijobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["mpijobs/status"], verbs: ["patch"]}
+{{- end }}
 {{- if and $queues $autoscaler }}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests/status"], verbs: ["patch"]}
     - {apiGroups: [""], resources: ["nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"], verbs: ["get", "list", "watch"]}
@@ -701,6 +750,32 @@
     namespace: {{ toJson $.config.namespace }}
     labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
   roleRef: {apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "muster-usage"}
+  subjects:
+    -
+      kind: "ServiceAccount"
+      name: {{ toJson $.serviceAccount }}
+      namespace: {{ toJson $.config.namespace }}
+{{- end }}
+{{- if and $queues $multiKueue }}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "Role"
+  metadata:
+    name: "muster-kubeconfigs"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  rules: [{apiGroups: [""], resources: ["secrets"], verbs: ["list", "watch"]}]
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "RoleBinding"
+  metadata:
+    name: "muster-kubeconfigs"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  roleRef:
+    apiGroup: "rbac.authorization.k8s.io"
+    kind: "Role"
+    name: "muster-kubeconfigs"
   subjects:
     -
       kind: "ServiceAccount"
