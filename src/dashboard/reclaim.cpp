@@ -1,6 +1,9 @@
 #include "dashboard/reclaim.h"
 
+#include <fmt/core.h>
+
 #include "dashboard/gate.h"
+#include "survey/installation.h"
 #include "survey/steps.h"
 
 namespace muster::dashboard {
@@ -8,6 +11,14 @@ namespace {
 
 insight::ReclaimOptions optionsIn(const Json& order) {
   return {.idle = isTrue(at(order, "idle")), .force = isTrue(at(order, "force"))};
+}
+
+// The leader would carry out none of it.
+std::optional<std::string> haltedBy(kube::Session& session) {
+  const auto pause = survey::knownPause(session);
+  if (!pause) return std::nullopt;
+  return fmt::format("nothing can be reclaimed while muster is {}. Run `muster pause off` first",
+                     api::describe(*pause));
 }
 
 std::optional<insight::Remedy> confirmedRemedy(const Json& step, const std::string& ns) {
@@ -36,7 +47,9 @@ net::ServerResponse planReclaim(const survey::AuditSetup& setup, const Json& ord
     if (deservesMention(verdict, evidence)) plan.push_back({remedyFor(verdict, evidence, options)});
   }
   Json answer = planJson(plan, false);
-  ensure(answer, "warnings") = JsonArray(read->warnings.begin(), read->warnings.end());
+  JsonArray warnings(read->warnings.begin(), read->warnings.end());
+  if (const auto halted = haltedBy(*setup.session)) warnings.emplace_back(*halted);
+  ensure(answer, "warnings") = std::move(warnings);
   return {.body = serialize(answer)};
 }
 
@@ -50,6 +63,7 @@ net::ServerResponse carryOutReclaim(const survey::AuditSetup& setup, const Json&
     plan.push_back({*std::move(remedy)});
   }
   if (plan.empty() || setup.ns.empty()) return refusal(400, "give a namespace and its steps");
+  if (const auto halted = haltedBy(*setup.session)) return refusal(409, *halted);
   survey::ClusterSurveyor surveyor(*setup.session, setup.accelerators);
   const auto read = surveyor.survey(setup.ns);
   if (!read) return refusal(502, read.error().message);

@@ -5,6 +5,7 @@
 #include "api/config.h"
 #include "api/insight.h"
 #include "net/http.h"
+#include "survey/installation.h"
 #include "survey/survey.h"
 
 namespace muster::survey {
@@ -69,16 +70,9 @@ Result<Usage> readUsage(kube::Session& session, const std::string& ns, Time sinc
   return readStoredUsage(session, {.ns = ns, .since = insight::dayOf(since), .until = until}, why);
 }
 
-// Any tenant could make objects of muster's names, so it comes from one that only administrators
-// write.
 std::string installedNamespace(kube::Session& session) {
-  const auto hooks =
-      session.fetch({.resource = {"admissionregistration.k8s.io", "v1",
-                                  "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"},
-                     .key = {"", "muster"}});
-  if (!hooks || items(at(*hooks, "webhooks")).empty()) return api::kDefaultNamespace;
-  return std::string(
-      asText(at(items(at(*hooks, "webhooks")).front(), "clientConfig", "service", "namespace")));
+  const auto ns = namespaceOfMuster(session);
+  return ns ? *ns : api::kDefaultNamespace;
 }
 
 }  // namespace muster::survey

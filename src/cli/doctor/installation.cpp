@@ -1,10 +1,11 @@
+#include "survey/installation.h"
+
 #include <fmt/format.h>
 
 #include "api/kinds.h"
 #include "cli/cluster_commands.h"
 #include "cli/doctor/checks.h"
 #include "cli/inputs.h"
-#include "cli/pause/pause.h"
 #include "install/adopted_config.h"
 #include "install/objects.h"
 
@@ -101,7 +102,7 @@ void checkWebhooks(Visit& visit) {
 }
 
 void checkPause(Visit& visit) {
-  const auto pause = fetchPause(visit.session, visit.config->ns);
+  const auto pause = survey::fetchPause(visit.session, visit.config->ns);
   if (!pause) return visit.skip("Pause", pause.error().message);
   if (!*pause) return;
   visit.warn("Pause", "nothing is admitted, evicted or scaled: " + api::describe(**pause),

@@ -9,7 +9,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/output.h"
 #include "cli/pause/pause.h"
-#include "install/objects.h"
+#include "survey/installation.h"
 
 namespace muster::cli {
 namespace {
@@ -24,20 +24,6 @@ struct PauseArguments {
   std::string timeout = "10s";
   std::string output = "table";
 };
-
-// Only administrators write the webhook configuration, so no tenant can point this elsewhere.
-Result<std::string> namespaceOfMuster(kube::Session& session) {
-  const kube::Reply reply =
-      session.send({.resource = install::kWebhookConfigurations, .key = {"", install::kName}});
-  if (reply.code == 403) return std::string(api::kDefaultNamespace);
-  if (!reply.ok() && reply.code != 404) return Error{kube::describe(reply)};
-  const auto hooks = parseJson(reply.body);
-  if (!hooks || items(at(*hooks, "webhooks")).empty()) {
-    return Error{"muster is not installed; run `muster install`"};
-  }
-  const Json& first = items(at(*hooks, "webhooks")).front();
-  return std::string(asText(at(first, "clientConfig", "service", "namespace")));
-}
 
 // Empty if the server does not say.
 std::string nameOfCaller(kube::Session& session) {
@@ -98,9 +84,9 @@ std::optional<api::Pause> wantedPause(kube::Session& session, const PauseArgumen
 }
 
 Result<> changePause(kube::Session& session, const PauseArguments& arguments, Duration patience) {
-  const auto ns = namespaceOfMuster(session);
+  const auto ns = survey::namespaceOfMuster(session);
   if (!ns) return ns.error();
-  const auto before = fetchPause(session, *ns);
+  const auto before = survey::fetchPause(session, *ns);
   if (!before) return before.error();
   const std::optional<api::Pause> wanted = wantedPause(session, arguments, *before);
   if (wanted == *before) {
@@ -147,19 +133,11 @@ Outcome pauseCommand(const PauseArguments& arguments) {
 
 }  // namespace
 
-Result<std::optional<api::Pause>> fetchPause(kube::Session& session, const std::string& ns) {
-  const auto stored = session.fetch({.resource = api::kNamespaces, .key = {"", ns}});
-  if (!stored) return stored.error();
-  return api::readPause(api::readMetadata(*stored));
-}
-
 Result<> checkNotPaused(kube::Session& session) {
-  const auto ns = namespaceOfMuster(session);
-  if (!ns) return {};
-  const auto pause = fetchPause(session, *ns);
-  if (!pause || !*pause) return {};
+  const auto pause = survey::knownPause(session);
+  if (!pause) return {};
   return Error{fmt::format("nothing was changed, since muster is {}. Run `muster pause off` first",
-                           printable(api::describe(**pause)))};
+                           printable(api::describe(*pause)))};
 }
 
 void declarePause(Command& root) {
