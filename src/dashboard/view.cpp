@@ -64,6 +64,10 @@ Json View::status() const {
 }
 
 const insight::Verdict* View::verdictOf(const Key& workload) const {
+  // The last report is kept until the page asks for changes, which it need not do.
+  for (const api::Resource* kind : {&api::kWorkloads, &api::kPods}) {
+    if (cluster_.standingOf(*kind) == Standing::Forbidden) return nullptr;
+  }
   const auto found = std::ranges::find_if(
       report_.workloads, [&](const auto& verdict) { return verdict.workload->key == workload; });
   return found == report_.workloads.end() ? nullptr : &*found;

@@ -25,7 +25,8 @@ class View {
   const std::string& ns() const { return ns_; }
   const WatchedCluster& cluster() const { return cluster_; }
   const Picture& picture() const { return picture_; }
-  // As of the last changes. Null if there was no such Workload.
+  // As of the last changes. Null if there was no such Workload, or the viewer may not see it and
+  // its pods.
   const insight::Verdict* verdictOf(const Key& workload) const;
 
  private:

@@ -230,7 +230,8 @@ Standing WatchedCluster::standingOf(const api::Resource& kind) const {
 Json WatchedCluster::standings() const {
   JsonObject all;
   for (const auto& [kind, source] : sources_) {
-    all[source->resource().plural] =
+    // A tenant's pod can name an owner whose plural is that of another kind.
+    all[source->resource().plural + (ownerKinds_.contains(kind) ? "." + kind.group : "")] =
         JsonObject{{"standing", nameOf(source->standing())}, {"message", source->failure()}};
   }
   all.emplace(api::kWorkloads.plural, JsonObject{{"standing", nameOf(standingOf(api::kWorkloads))},

@@ -25,7 +25,7 @@ class WatchedCluster {
   Picture picture();
 
   Standing standingOf(const api::Resource& kind) const;
-  // {PLURAL: {"standing": …, "message": …}}
+  // {PLURAL: {"standing": …, "message": …}}. A kind of owner is PLURAL.GROUP.
   Json standings() const;
   // The first of `versions` in which the cluster serves a group, or null.
   const char* servedVersion(const std::string& group,

@@ -119,6 +119,14 @@ TEST_F(ViewTest, KeepsItsRowsThroughAnOutageAndDropsThemWithTheRight) {
   EXPECT_EQ(view.verdictOf({"team", "w"}), nullptr);
 }
 
+TEST_F(ViewTest, GivesNoPodsFromItsLastReportOnceTheRightIsLost) {
+  serve(admittedWorkload());
+  tables();
+  EXPECT_NE(view.verdictOf({"team", "w"}), nullptr);
+  watchOf("pods").reply(403);
+  EXPECT_EQ(view.verdictOf({"team", "w"}), nullptr);
+}
+
 class NodeRowsTest : public testing::Test {
  protected:
   NodeRowsTest() {
