@@ -21,3 +21,5 @@ set_target_properties(muster_web PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMA
 target_include_directories(muster_web PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(muster_dashboard PRIVATE muster_web)
 target_link_libraries(muster_cli PUBLIC muster_dashboard)
+install(FILES ${bundle}/files/licenses.txt DESTINATION share/doc/muster
+        RENAME dashboard-licenses.txt)

@@ -88,7 +88,12 @@ class Packer:
         (prefix / "bin/kubectl-muster").symlink_to("muster")
         for name in ("examples", "docs"):
             shutil.copytree(ROOT / name, prefix / "share/muster" / name)
-        copy(ROOT / "LICENSE", prefix / "share/doc/muster/copyright")
+        self.credit_the_program(prefix)
+
+    def credit_the_program(self, prefix: Path) -> None:
+        folder = prefix / "share/doc/muster"
+        copy(ROOT / "LICENSE", folder / "copyright")
+        write(folder / "dashboard-licenses.txt", output_of(self.program, "dashboard", "--licenses"))
 
     def credit(self, packages: set[str], prefix: Path) -> None:
         for package in packages:
@@ -135,7 +140,7 @@ class Packer:
             copy(file, root / file.relative_to("/"))
         packages = {*self.packages.values(), "ca-certificates"}
         self.credit(packages, root / "usr")
-        copy(ROOT / "LICENSE", root / "usr/share/doc/muster/copyright")
+        self.credit_the_program(root / "usr")
         # Vulnerability scanners read these two.
         copy(Path("/etc/os-release"), root / "etc/os-release")
         write(root / "var/lib/dpkg/status", output_of("dpkg-query", "-s", *sorted(packages)))

@@ -9,8 +9,9 @@ const files = join(folder, "files");
 await build({ root: import.meta.dirname, logLevel: "warn", build: { outDir: files } });
 
 // Vite lists the licences of code, and not those of fonts.
-const font = join(import.meta.dirname, "node_modules/@fontsource-variable/inter/LICENSE");
-appendFileSync(join(files, "licenses.txt"), `\n## Inter\n\n${readFileSync(font, "utf8")}`);
+const font = "@fontsource-variable/inter";
+const licence = readFileSync(join(import.meta.dirname, "node_modules", font, "LICENSE"), "utf8");
+appendFileSync(join(files, "licenses.txt"), `\n## ${font} (OFL-1.1)\n\n${licence}`);
 
 function literal(bytes) {
   const octal = (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;

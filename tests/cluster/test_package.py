@@ -69,6 +69,16 @@ def unpack_image(archive, root):
         return json.load(blob(manifest["config"]))["config"]
 
 
+def test_each_package_has_the_licences_of_the_dashboards_libraries(dist, tmp_path):
+    shutil.unpack_archive(dist("*.tar.gz"), tmp_path / "tarball")
+    run("dpkg-deb", "--extract", dist("*.deb"), tmp_path / "deb")
+    unpack_image(dist("*image*.tar"), tmp_path / "image")
+    texts = [each.read_text() for each in tmp_path.glob("*/*/share/doc/muster/dashboard-*")]
+    assert len(texts) == 3
+    for library in json.loads((ROOT / "web/package.json").read_text())["dependencies"]:
+        assert all(f"## {library} " in text for text in texts), library
+
+
 def test_the_debs_sandbox_runs_an_example_under_the_muster_of_the_image(dist, tmp_path, sandboxes):
     sandboxes.discard()
     run("dpkg-deb", "--extract", dist("*.deb"), tmp_path)

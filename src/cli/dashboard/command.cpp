@@ -6,6 +6,7 @@
 
 #include "cli/audit/setup.h"
 #include "cli/inputs.h"
+#include "dashboard/files.h"
 #include "dashboard/server.h"
 #include "net/file.h"
 #include "net/log.h"
@@ -17,6 +18,7 @@ namespace {
 struct DashboardArguments : AuditArguments {
   std::string listen = "127.0.0.1:0";
   bool shared = false;
+  bool licenses = false;
   std::string certificateFile;
   std::string keyFile;
   int mostViewers = static_cast<int>(dashboard::ServerSettings().mostViewers);
@@ -98,6 +100,10 @@ Outcome serveDashboard(const DashboardArguments& arguments, const AuditSetup& se
 }
 
 Outcome dashboardCommand(const DashboardArguments& arguments) {
+  if (arguments.licenses) {
+    fmt::print("{}", dashboard::fileAt("/licenses.txt", "").body);
+    return {};
+  }
   if (const auto options = listenerFor(arguments); !options) return badInput(options.error());
   if (!arguments.shared) {
     return withAuditSetup(arguments, [](const AuditArguments& given, const AuditSetup& setup) {
@@ -116,6 +122,8 @@ void declareDashboard(Command& root) {
   addSurveyOptions(command, arguments);
   command.option("--listen", &arguments.listen, "Where to serve (default: a free port on loopback)")
       .type("HOST:PORT");
+  command.option("--licenses", &arguments.licenses,
+                 "Only print the licences of the page's libraries and font");
   constexpr const char* kForAll = "For everyone";
   command
       .option("--shared", &arguments.shared,
