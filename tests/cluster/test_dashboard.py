@@ -27,6 +27,12 @@ def busy(sandboxes):
 
 
 @pytest.fixture(scope="module")
+def local(busy):
+    with serving_dashboard(busy) as dashboard:
+        yield dashboard
+
+
+@pytest.fixture(scope="module")
 def shared(busy):
     """The chart's dashboard, run from its own pod's command and volumes."""
     server = busy.kubectl("config", "view", "-ojsonpath={..server}")
@@ -65,41 +71,52 @@ def stray_step(dashboard, **options):
     return eventually(find)
 
 
-def test_only_the_holder_of_the_key_reads_or_acts(busy):
-    with serving_dashboard(busy) as dashboard:
-        assert dashboard.url.startswith("http://127.0.0.1:") and len(dashboard.key) == 64
-        step = stray_step(dashboard)
-        reclaim = "/api/reclaim?scope=language"
-        for status, headers in [
-            (401, {"Authorization": None}),
-            (401, {"Authorization": "Bearer " + "0" * 64}),
-            (403, {"X-Muster-Dashboard": None}),
-            (403, {"Sec-Fetch-Site": "same-site"}),
-            (403, {"Host": "example.test"}),
-        ]:
-            assert dashboard.request("/api/changes", headers=headers)[0] == status
-            assert dashboard.request(reclaim, {"steps": [step]}, headers=headers)[0] == status
+def test_only_the_holder_of_the_key_reads_or_acts(busy, local):
+    assert local.url.startswith("http://127.0.0.1:") and len(local.key) == 64
+    step = stray_step(local)
+    reclaim = "/api/reclaim?scope=language"
+    for status, headers in [
+        (401, {"Authorization": None}),
+        (401, {"Authorization": "Bearer " + "0" * 64}),
+        (403, {"X-Muster-Dashboard": None}),
+        (403, {"Sec-Fetch-Site": "same-site"}),
+        (403, {"Host": "example.test"}),
+    ]:
+        assert local.request("/api/changes", headers=headers)[0] == status
+        assert local.request(reclaim, {"steps": [step]}, headers=headers)[0] == status
 
-        for status, path, body in [
-            (405, reclaim, None),
-            (400, reclaim, []),
-            (400, reclaim, {"steps": [step | {"action": "Evict"}]}),
-            (400, "/api/workload?namespace=language&name=../secrets", None),
-            (400, "/api/changes?scope=a/b", None),
-            (404, "/../etc/passwd", None),
-        ]:
-            assert dashboard.request(path, body)[0] == status, path
-        for stale in {"uid": "an-earlier-one"}, {"action": "Delete"}:
-            done = dashboard.request(reclaim, {"steps": [step | stale]})[1]
-            assert done["steps"][0]["result"] == "Skipped"
+    for status, path, body in [
+        (405, reclaim, None),
+        (400, reclaim, []),
+        (400, reclaim, {"steps": [step | {"action": "Evict"}]}),
+        (400, "/api/workload?namespace=language&name=../secrets", None),
+        (400, "/api/changes?scope=a/b", None),
+        (404, "/../index.html", None),
+    ]:
+        assert local.request(path, body)[0] == status, path
+    for stale in {"uid": "an-earlier-one"}, {"action": "Delete"}:
+        done = local.request(reclaim, {"steps": [step | stale]})[1]
+        assert done["steps"][0]["result"] == "Skipped"
     assert (
         busy.kubectl("get", "workload/forgotten", "-nlanguage", "-ojsonpath={.spec.active}")
         == "true"
     )
 
 
-def test_the_users_own_credentials_are_never_served_beyond_loopback():
-    assert "--shared" in muster("dashboard", "--listen=0.0.0.0:0", code=2).stderr
+def test_nothing_is_reclaimed_during_a_pause(busy, local):
+    order = {"steps": [stray_step(local)]}
+    busy.kubectl("annotate", "namespace/kueue-system", "muster.dev/paused=true")
+    try:
+        [warning] = local.request("/api/plan?scope=language", {})[1]["warnings"]
+        assert "muster pause off" in warning
+        assert local.request("/api/reclaim?scope=language", order) == (409, {"message": warning})
+    finally:
+        busy.kubectl("annotate", "namespace/kueue-system", "muster.dev/paused-")
+
+
+def test_the_users_own_credentials_are_never_served_beyond_loopback(tmp_path):
+    flags = "--listen=0.0.0.0:0", f"--kubeconfig={tmp_path / 'none'}"
+    assert "--shared" in muster("dashboard", *flags, code=2).stderr
 
 
 def test_a_shared_dashboard_drops_the_credentials_of_its_kubeconfig_and_serves_https(
@@ -155,9 +172,8 @@ def test_each_viewer_of_the_charts_dashboard_has_only_their_own_rights(busy, sha
     eventually(lambda: shared.request("/api/changes", token=everything)[0], 401)
 
 
-def test_every_view_in_a_browser(busy):
-    with serving_dashboard(busy) as dashboard:
-        browse("views", busy, dashboard)
+def test_every_view_in_a_browser(busy, local):
+    browse("views", busy, local)
 
 
 @needs_peer("kueue", "manifests.yaml")

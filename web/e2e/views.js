@@ -20,11 +20,13 @@ test("the overview has the totals, their history, the waste and the longest wait
 
 test("the queues show who borrows and who lends, and each has its line", async () => {
   await page.getByRole("link", { name: "Queues" }).click();
-  await shows(row(page, "Cohort tree", "vision"), /^vision 60 48 12 – 1 [1-9]\d* 2$/);
-  await shows(row(page, "Cohort tree", "speech"), /^speech 22 40 – 12 1 0 –$/);
-  await shows(row(page, "Cohort tree", "company"), /^company cohort 162 168 – – /);
+  await shows(row(page, "Cohort tree", "vision"), /^vision 60 48 12 0 1 [1-9]\d* 2$/);
+  await shows(row(page, "Cohort tree", "speech"), /^speech 22 40 0 12 1 0 0$/);
+  await shows(row(page, "Cohort tree", "company"), /^company cohort 162 168 0 0 /);
   await row(page, "Cohort tree", "vision").getByRole("link").click();
   await shows(card(page, "Waiting line"), / 1 (video-model|sweep) .* 2 (video-model|sweep) /);
+  await shows(row(page, "Holders", "detector"), /Running 32 GPUs/);
+  await shows(page.locator(".command"), /muster stop clusterqueue\/vision$/);
 });
 
 test("Workloads are searched, filtered and sorted, and the address keeps all three", async () => {
@@ -96,6 +98,32 @@ test("the keyboard reaches a Workload, and changes the theme", async () => {
   await shows(page.getByRole("heading", { level: 1 }), /^voices$/);
 });
 
+test("the keyboard opens a node, and goes on from it", async () => {
+  const focused = page.locator(":focus");
+  await visit("/nodes?q=node-1");
+  await page.getByRole("button", { name: /^node-1:/ }).focus();
+  await page.keyboard.press("Enter");
+  await card(page, "node-1").waitFor();
+  await page.keyboard.press("Escape");
+  await shows(focused, /^node-1$/);
+  await page.keyboard.press("j");
+  await shows(focused, /^node-10$/);
+});
+
+test("a namespace with nothing in it is loading at first, and then empty", async () => {
+  const main = page.getByRole("main");
+  let answer;
+  const asked = new Promise((resolve) => (answer = resolve));
+  await page.route(/scope=default/, (route) => asked.then(() => route.continue()));
+  await visit("/workloads?ns=default");
+  await shows(main, /^Reading the cluster…$/);
+  answer();
+  await shows(main, /No Workloads A job gets one once it has the label/);
+  await page.unrouteAll({ behavior: "wait" });
+  await visit("/?ns=default");
+  await shows(main, /Nobody holds any .*No quota is wasted .*Nothing waits/);
+});
+
 test("a message from the cluster arrives by itself, and stays text", async () => {
   const message = '<img src="x" onerror="alert(1)"><b>bold</b>';
   await visit("/workloads/language/forgotten");
@@ -132,14 +160,14 @@ test("a reclaim changes only what is confirmed, and the page follows live", asyn
       "-A",
       "-o=jsonpath={.items[?(@.spec.active==false)].metadata.name}",
     );
-  await shows(row(page, "Findings", "notebook"), /Idle 4 GPUs/);
+  await shows(row(page, "Findings", "notebook"), /Idle 4 GPUs ≥ 8s/);
   await shows(row(page, "Unqueued pods", "debug"), /speech .* 1 GPU/);
   await shows(row(page, "Sick nodes", "node-24"), /XID 79/);
 
   const dialog = page.getByRole("dialog");
   await page.getByRole("button", { name: "Plan a reclaim" }).click();
   await shows(dialog, /This would free 12 GPUs/);
-  await dialog.getByLabel("Include idle").check();
+  await dialog.getByLabel("Also stop idle").check();
   await shows(dialog, /This would free 16 GPUs/);
   await page.keyboard.press("Escape");
   assert.equal(inactive(), "");

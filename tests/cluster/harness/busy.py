@@ -72,6 +72,7 @@ def start_a_gang(cluster):
         "annotate", "machineset.machine.openshift.io/gpu", hang, "-nopenshift-machine-api"
     )
     cluster.run("apply", "-f", examples / "autoscaler.yaml", "-n", "openshift-machine-api")
+    cluster.patch("clusterautoscaler", "default", {"spec": {"resourceLimits": None}})
     cluster.kubectl("apply", "-f", examples / "job.yaml")
 
 

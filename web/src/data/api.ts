@@ -73,6 +73,8 @@ export async function call<T>(
     message ?? `The answer (${response.status}) is not the dashboard's. Reload the page`,
     needs,
   );
+  // A local dashboard may have left its key at this address, and it would hide a proxy's token.
+  if (needs === "token") localStorage.removeItem("key");
   if (needs) credentials.dispatchEvent(new CustomEvent("refused", { detail: refusal }));
   throw refusal;
 }

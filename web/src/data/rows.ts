@@ -188,6 +188,13 @@ export function titleOf(workload: { owner: string; name: string }) {
   return workload.owner.split("/")[1] ?? workload.name;
 }
 
+const ranks = new Map(states.map((state, rank) => [state, rank]));
+
+export function worstFirst(a: Workload, b: Workload) {
+  const worse = (ranks.get(a.state) ?? 0) - (ranks.get(b.state) ?? 0);
+  return worse || a.since - b.since || (a.name < b.name ? -1 : 1);
+}
+
 export function sumDevices(all: (Devices | undefined)[]) {
   const sum = new Map<string, number>();
   for (const devices of all) {

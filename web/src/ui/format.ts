@@ -29,7 +29,7 @@ export function describe(devices: Devices | undefined) {
     if (!resource.endsWith("/gpu")) return `${count(value)} ${resource.split("/").at(-1)}`;
     return vendors > 1 ? `${count(value)} ${resource}` : plural(value, "GPU");
   });
-  return parts.join(", ") || "–";
+  return parts.join(", ") || "No GPUs";
 }
 
 export function span(seconds: number) {

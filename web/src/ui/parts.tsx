@@ -2,7 +2,7 @@
 import { useSyncExternalStore, type ReactNode } from "react";
 import { titleOf, type Named, type State, type Workload } from "../data/rows";
 import { choose, link, useRoute } from "../shell/route";
-import { moment, span } from "./format";
+import { capital, moment, span } from "./format";
 import type { Tone } from "./states";
 
 export function Card(props: {
@@ -130,6 +130,24 @@ export function Clipped({ text }: { text: string }) {
   return (
     <span className="muted" title={text}>
       {text}
+    </span>
+  );
+}
+
+/** Up to two lines, with the whole text as its tooltip. */
+export function Reason({ text }: { text: string }) {
+  return (
+    <span className="reason" title={text}>
+      {capital(text)}
+    </span>
+  );
+}
+
+/** What to type for an act that the page leaves to the command line. */
+export function Command({ label, words }: { label: string; words: string }) {
+  return (
+    <span className="command">
+      {label} <code>muster {words}</code>
     </span>
   );
 }

@@ -2,9 +2,9 @@ import { useMemo } from "react";
 import { useCluster, useRows, useSource } from "../data/cluster";
 import {
   idOf,
-  states,
   sumDevices,
   wasteStates,
+  worstFirst,
   type Devices,
   type SickNode,
   type State,
@@ -12,9 +12,9 @@ import {
   type Workload,
 } from "../data/rows";
 import { choose, link, useRoute } from "../shell/route";
-import { capital, describe, goDuration } from "../ui/format";
-import { Age, Card, Clipped, Stat } from "../ui/parts";
-import { Empty, Notice, Unreadable } from "../ui/states";
+import { describe, goDuration } from "../ui/format";
+import { Age, Card, Clipped, Reason, Stat } from "../ui/parts";
+import { Empty, Notice, Unreadable, type Tone } from "../ui/states";
 import { Table, type Column } from "../ui/Table";
 import { columns } from "./columns";
 import { everything, Reclaim } from "./Reclaim";
@@ -61,13 +61,13 @@ const unqueuedColumns: Column<UnqueuedPod>[] = [
   { title: "Node", width: 124, cell: (pod) => (pod.node ? nodeLink(pod.node) : pod.status) },
   { title: "Takes", width: 88, numeric: true, cell: (pod) => describe(pod.requested) },
   { title: "Age", width: 76, numeric: true, cell: (pod) => <Age time={pod.created} /> },
-  { title: "Why", cell: (pod) => <Clipped text={capital(pod.evidence)} /> },
+  { title: "Why", cell: (pod) => <Reason text={pod.evidence} /> },
 ];
 
 const sickColumns: Column<SickNode>[] = [
   { title: "Node", width: "18%", cell: (node) => nodeLink(node.name) },
   { title: "Lost", width: 112, cell: (node) => describe(node.lost) },
-  { title: "Why", cell: (node) => <Clipped text={capital(node.evidence)} /> },
+  { title: "Why", cell: (node) => <Reason text={node.evidence} /> },
 ];
 
 export function Audit() {
@@ -82,13 +82,16 @@ export function Audit() {
     () => [
       workloads
         .filter((each) => wasteStates.includes(each.state) || each.state === "Partial")
-        .sort((a, b) => states.indexOf(a.state) - states.indexOf(b.state) || a.created - b.created),
+        .sort(worstFirst),
       workloads.filter((each) => each.unjudged).length,
     ],
     [workloads],
   );
-  const sum = (known: boolean, all: (Devices | undefined)[]) =>
-    !known ? "–" : all.length ? describe(sumDevices(all)) : <span className="faint">None</span>;
+  const sum = (tone: Tone, known: boolean, all: (Devices | undefined)[]) => {
+    if (!known) return "–";
+    if (all.length === 0) return <span className="faint">None</span>;
+    return <span className={tone}>{describe(sumDevices(all))}</span>;
+  };
   const heldAs = (state: State) => findings.filter((w) => w.state === state).map((w) => w.held);
 
   return (
@@ -96,13 +99,17 @@ export function Audit() {
       <dl className="card stats">
         <Stat
           label="Stray"
-          value={sum(judged, heldAs("Stray"))}
+          value={sum("bad", judged, heldAs("Stray"))}
           note={`no running pod for ${goDuration(session.grace)}`}
         />
-        <Stat label="Evicted" value={sum(judged, heldAs("EvictedHolding"))} note="and still held" />
+        <Stat
+          label="Evicted"
+          value={sum("bad", judged, heldAs("EvictedHolding"))}
+          note="and still held"
+        />
         <Stat
           label="Idle"
-          value={sum(judged && session.prometheus, heldAs("Idle"))}
+          value={sum("warn", judged && session.prometheus, heldAs("Idle"))}
           note={
             session.prometheus ? `unused for ${goDuration(session.idleWindow)}` : "needs Prometheus"
           }
@@ -110,6 +117,7 @@ export function Audit() {
         <Stat
           label="Unqueued"
           value={sum(
+            "warn",
             judged,
             unqueued.map((pod) => pod.requested),
           )}
@@ -118,6 +126,7 @@ export function Audit() {
         <Stat
           label="Unhealthy"
           value={sum(
+            "warn",
             nodes.standing === "live",
             sick.map((node) => node.lost),
           )}

@@ -1,8 +1,8 @@
 // The gangs that wait for nodes, and the machines that are on their way.
 import { useRows, useTable } from "../data/cluster";
 import { idOf, type Gang, type Machine } from "../data/rows";
-import { capital, count, plural } from "../ui/format";
-import { Age, Badge, Card, Clipped, WorkloadLink } from "../ui/parts";
+import { count, plural } from "../ui/format";
+import { Age, Badge, Card, Clipped, Reason, WorkloadLink } from "../ui/parts";
 import { Table, type Column } from "../ui/Table";
 
 const mostListed = 8;
@@ -55,7 +55,7 @@ export function Booting() {
     },
     { title: "Namespace", width: 120, cell: (gang) => <Clipped text={gang.namespace} /> },
     { title: "Its machines", cell: (gang) => <Places gang={gang} /> },
-    { title: "Status", cell: (gang) => <Clipped text={capital(gang.message)} /> },
+    { title: "Status", cell: (gang) => <Reason text={gang.message} /> },
     { title: "For", width: 76, numeric: true, cell: (gang) => <Age time={gang.created} /> },
   ];
   return (

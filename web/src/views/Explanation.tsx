@@ -100,6 +100,11 @@ function Parties({ title, first, more }: { title: string; first: Holder[]; more:
   );
 }
 
+function groundsOf({ basis, restsOn }: Explained) {
+  if (!basis) return `Going by ${restsOn}.`;
+  return basis === "Unknown" ? `There is no estimate: ${restsOn}.` : `If ${restsOn}.`;
+}
+
 function Estimates({ explained }: { explained: Explained }) {
   const { position, waiting, estimatedStart, estimatedEnd, basis } = explained;
   const timed = (label: string, time: string | null) => (
@@ -165,7 +170,7 @@ export function Explanation({ workload }: { workload: Workload }) {
           <Estimates explained={data} />
           {(data.restsOn || data.changes.length > 0) && (
             <div className="prose">
-              {data.restsOn && <p className="small">{sentence(data.restsOn)}</p>}
+              {data.restsOn && <p className="small">{groundsOf(data)}</p>}
               {data.changes.length > 0 && <h3>What would let it in</h3>}
               {data.changes.map((change) => (
                 <p key={change.message} className="advice">

@@ -11,7 +11,8 @@ export type Paint = (pod: Node["pods"][number]) => string;
 
 // In pixels, as in the style sheet.
 const rackWidth = 262;
-const rackChrome = 58;
+const rackChrome = 26;
+const rackHeading = 30;
 const headingHeight = 36;
 const lineHeight = 18;
 const linePadding = 6;
@@ -63,7 +64,9 @@ function heightOf(shelf?: Shelf) {
   if (!shelf) return 0;
   const ofNode = (node: Node) =>
     linePadding + lineHeight * Math.ceil(node.gpus.length / gpusPerLine);
-  const columns = shelf.columns.map(({ nodes }) => nodes.reduce((sum, n) => sum + ofNode(n), 0));
+  const columns = shelf.columns.map(({ rack, nodes }) =>
+    nodes.reduce((sum, node) => sum + ofNode(node), rack ? rackHeading : 0),
+  );
   return (shelf.heading ? headingHeight : 0) + rackChrome + Math.max(...columns);
 }
 
@@ -95,19 +98,28 @@ export function NodeMap(props: { nodes: Node[]; paint: Paint; chosen?: string })
           <div key={index} style={{ height: heightOf(shelf) }}>
             {shelf.heading && (
               <h2 className="block">
-                {shelf.heading.block ? `Block ${shelf.heading.block}` : "In no block"}
+                {shelf.heading.block
+                  ? `Block ${shelf.heading.block}`
+                  : index
+                    ? "Other nodes"
+                    : "Nodes"}
                 <span className="hint">
                   {plural(shelf.heading.nodes.length, "node")} · {heldOf(shelf.heading.nodes)}
                 </span>
               </h2>
             )}
-            <div className="shelf" style={{ gridTemplateColumns: `repeat(${across}, 1fr)` }}>
+            <div
+              className="shelf"
+              style={{ gridTemplateColumns: `repeat(${across}, minmax(0, 1fr))` }}
+            >
               {shelf.columns.map(({ rack, nodes }) => (
                 <div key={nodes[0]?.name} className="card rack">
-                  <h3>
-                    <span>{rack ? `Rack ${rack}` : "In no rack"}</span>
-                    <span className="hint">{heldOf(nodes)}</span>
-                  </h3>
+                  {rack && (
+                    <h3>
+                      <span title={rack}>Rack {rack}</span>
+                      <span className="hint">{heldOf(nodes)}</span>
+                    </h3>
+                  )}
                   {nodes.map((node) => (
                     <NodeLine
                       key={node.name}

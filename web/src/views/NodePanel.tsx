@@ -22,17 +22,18 @@ function Holder({ node, gpu }: { node: Node; gpu: Gpu }) {
   );
 }
 
+/** The keyboard goes on from the node that was open. */
+function closePanel() {
+  document.querySelector<HTMLElement>(".node[aria-pressed=true]")?.focus({ preventScroll: true });
+  choose({ node: undefined });
+}
+
 export function NodePanel({ name, paint }: { name: string; paint: Paint }) {
   const node = useTable("nodes").get(name);
   const loads = useTable("nodeLoads").get(name);
   const sickness = useTable("sickNodes").get(name)?.evidence;
   const close = (
-    <button
-      className="quiet"
-      aria-label="Close"
-      autoFocus
-      onClick={() => choose({ node: undefined })}
-    >
+    <button className="quiet" aria-label="Close" autoFocus onClick={closePanel}>
       <Icon name="close" />
     </button>
   );
@@ -51,7 +52,7 @@ export function NodePanel({ name, paint }: { name: string; paint: Paint }) {
     { title: "Load", width: 108, numeric: true, cell: (_, at) => <Load percent={loads?.[at]} /> },
   ];
   return (
-    <div className="panel" onKeyDown={(e) => e.key === "Escape" && choose({ node: undefined })}>
+    <div className="panel" onKeyDown={(e) => e.key === "Escape" && closePanel()}>
       <Card title={name} tools={close}>
         {node ? (
           <>

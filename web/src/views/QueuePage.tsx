@@ -1,10 +1,10 @@
 // One ClusterQueue, or with a namespace one LocalQueue.
 import { useMemo } from "react";
 import { useCluster, useFetch, useRows, useSource, useTable } from "../data/cluster";
-import { idOf, type Named, type Quota, type Workload } from "../data/rows";
+import { idOf, worstFirst, type Named, type Quota, type Workload } from "../data/rows";
 import { link } from "../shell/route";
 import { amount, count, plural, sentence } from "../ui/format";
-import { Card, Meter } from "../ui/parts";
+import { Card, Command, Meter } from "../ui/parts";
 import { Empty, Loading, Notice, Unreadable } from "../ui/states";
 import { Table, type Column } from "../ui/Table";
 import { columns } from "./columns";
@@ -16,7 +16,7 @@ function quotaFigure(title: string, field: keyof Quota, width: number): Column<Q
     return typeof value === "number" ? (
       amount(value, quota.resource)
     ) : (
-      <span className="faint">none</span>
+      <span className="faint">No limit</span>
     );
   };
   return { title, width, numeric: true, cell };
@@ -55,6 +55,7 @@ export function QueuePage({ namespace, name }: Named) {
     if (source.standing === "live") return <Empty title={`There is no such ${kind}`} />;
     return <Unreadable source={source} what={`${kind}s`} />;
   }
+  const target = namespace ? `queue/${name} -n ${namespace}` : `clusterqueue/${name}`;
   return (
     <>
       <div className="heading">
@@ -71,6 +72,10 @@ export function QueuePage({ namespace, name }: Named) {
           )}
           {cluster && ` · ${cluster.strict ? "StrictFIFO" : "BestEffortFIFO"}`}
         </span>
+        <Command
+          label={queue.stopped ? "To resume it" : "To pause it"}
+          words={`${queue.stopped ? "resume" : "stop"} ${target}`}
+        />
       </div>
       {queue.trouble && <Notice tone="warn">{sentence(queue.trouble)}</Notice>}
       {cluster && (
@@ -85,8 +90,38 @@ export function QueuePage({ namespace, name }: Named) {
         </Card>
       )}
       <WaitingLine namespace={namespace} name={name} />
+      <Holding namespace={namespace} name={name} />
       {!namespace && <LocalQueues of={name} />}
     </>
+  );
+}
+
+function isIn(workload: Workload, namespace: string, name: string) {
+  return namespace
+    ? workload.namespace === namespace && workload.queue === name
+    : workload.clusterQueue === name;
+}
+
+const holdingColumns: Column<Workload>[] = [
+  { ...columns.name, width: "22%" },
+  columns.namespace,
+  columns.state,
+  columns.held,
+  columns.since,
+  columns.evidence,
+];
+
+function Holding({ namespace, name }: Named) {
+  const workloads = useRows("workloads");
+  const rows = useMemo(
+    () => workloads.filter((each) => each.held && isIn(each, namespace, name)).sort(worstFirst),
+    [workloads, namespace, name],
+  );
+  if (rows.length === 0) return null;
+  return (
+    <Card title="Holding its GPUs" hint={plural(rows.length, "Workload")}>
+      <Table label="Holders" columns={holdingColumns} rows={rows} keyOf={idOf} />
+    </Card>
   );
 }
 
@@ -106,12 +141,7 @@ function WaitingLine({ namespace, name }: Named) {
   const rows = useMemo(() => {
     const placeOf = (workload: Workload) => places.get(idOf(workload)) ?? Number.MAX_SAFE_INTEGER;
     return workloads
-      .filter((each) => each.state === "Waiting")
-      .filter((each) =>
-        namespace
-          ? each.namespace === namespace && each.queue === name
-          : each.clusterQueue === name,
-      )
+      .filter((each) => each.state === "Waiting" && isIn(each, namespace, name))
       .map((workload) => ({ workload, place: placeOf(workload) }))
       .sort(
         ({ workload: a, place }, { workload: b, place: other }) =>

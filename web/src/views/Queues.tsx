@@ -18,8 +18,8 @@ export function ActivityBadge({ queue }: { queue: Activity }) {
   );
 }
 
-function unlessZero(text: string) {
-  return text === "0" ? <span className="faint">–</span> : text;
+function faintZero(text: string) {
+  return text === "0" ? <span className="zero">0</span> : text;
 }
 
 function treeColumns(resource: string, fair: boolean): Column<Branch>[] {
@@ -32,7 +32,7 @@ function treeColumns(resource: string, fair: boolean): Column<Branch>[] {
     hint,
     width: 88,
     numeric: true,
-    cell: (row: Branch) => unlessZero(amount(row[field], resource)),
+    cell: (row: Branch) => faintZero(amount(row[field], resource)),
   });
   const share: Column<Branch>[] = [
     { title: "Weight", width: 72, numeric: true, cell: (row) => count(row.member?.weight ?? 1) },
@@ -41,7 +41,7 @@ function treeColumns(resource: string, fair: boolean): Column<Branch>[] {
       hint: "What it borrows, in thousandths of what can be lent, over its weight. The lowest goes first",
       width: 88,
       numeric: true,
-      cell: ({ member }) => ((member?.share ?? 0) > 1e15 ? "∞" : count(member?.share)),
+      cell: ({ member }) => ((member?.share ?? 0) > 1e15 ? "∞" : faintZero(count(member?.share))),
     },
   ];
   return [
@@ -84,7 +84,7 @@ function treeColumns(resource: string, fair: boolean): Column<Branch>[] {
     figure("Borrowed", "borrowed", "Used beyond its quota"),
     figure("Lent", "lent", "What others borrow, divided among the lenders by what each offers"),
     ...(fair ? share : []),
-    { title: "Waiting", width: 84, numeric: true, cell: (row) => unlessZero(count(row.waiting)) },
+    { title: "Waiting", width: 84, numeric: true, cell: (row) => faintZero(count(row.waiting)) },
   ];
 }
 
@@ -171,8 +171,8 @@ const localColumns: Column<LocalQueue>[] = [
   },
   { title: "Namespace", cell: (queue) => <Clipped text={queue.namespace} /> },
   { title: "ClusterQueue", cell: (queue) => <Clipped text={queue.clusterQueue} /> },
-  { title: "Admitted", width: 88, numeric: true, cell: (q) => unlessZero(count(q.admitted)) },
-  { title: "Waiting", width: 84, numeric: true, cell: (q) => unlessZero(count(q.waiting)) },
+  { title: "Admitted", width: 88, numeric: true, cell: (q) => faintZero(count(q.admitted)) },
+  { title: "Waiting", width: 84, numeric: true, cell: (q) => faintZero(count(q.waiting)) },
 ];
 
 export function LocalQueues({ of }: { of?: string }) {

@@ -42,8 +42,8 @@ function intent(step: Step) {
     step.action !== "None" && `${step.action} the Workload`,
     step.deletePods.length > 0 && `delete ${step.deletePods.join(", ")}`,
     step.remark
-      .replace("without --idle", "unless idle Workloads are included")
-      .replace("without --force", "unless stuck pods are included"),
+      .replace("without --idle", "unless you also stop idle Workloads")
+      .replace("without --force", "unless you also delete stuck pods"),
   ];
   return sentence(parts.filter(Boolean).join("; "));
 }
@@ -128,8 +128,8 @@ export function Reclaim({ target, idleAtFirst }: { target: string; idleAtFirst: 
           it has recovered.
         </p>
         <div className="options">
-          {session.prometheus && option("idle", "Include idle Workloads, whose pods are stopped")}
-          {option("force", "Include pods stuck on dead nodes")}
+          {session.prometheus && option("idle", "Also stop idle Workloads")}
+          {option("force", "Also delete pods stuck on dead nodes")}
         </div>
       </header>
       <div className="steps">
@@ -212,7 +212,7 @@ function StepLine(props: {
       {outcome ? (
         <Badge tone={tone}>{outcome.result}</Badge>
       ) : (
-        <strong>{describe(step.frees)}</strong>
+        acts(step) && <strong>{describe(step.frees)}</strong>
       )}
     </label>
   );

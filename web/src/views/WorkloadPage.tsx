@@ -3,9 +3,10 @@ import { idOf, titleOf, wasteStates, type Devices, type Named, type Workload } f
 import { link } from "../shell/route";
 import { Chart, spans, type Courses, type Line } from "../ui/Chart";
 import { describe, plural } from "../ui/format";
-import { Age, Badge, Card, Load, Stat, StateBadge, Tabs, useChoice } from "../ui/parts";
+import { Badge, Card, Load, Stat, StateBadge, Tabs, useChoice } from "../ui/parts";
 import { Awaited, Empty, Unreadable } from "../ui/states";
 import { Table, type Column } from "../ui/Table";
+import { TimeInState } from "./columns";
 import { Explanation } from "./Explanation";
 import { Timeline } from "./Timeline";
 
@@ -39,13 +40,16 @@ export function WorkloadPage(named: Named) {
       <dl className="card stats modest">
         <Stat label="Asks for" value={describe(workload.requested)} />
         <Stat label="Holds" value={describe(held)} />
-        <Stat label="Queue" value={<a href={link(["queues", namespace, queue])}>{queue}</a>} />
+        <Stat
+          label="Queue"
+          value={queue ? <a href={link(["queues", namespace, queue])}>{queue}</a> : "None"}
+        />
         <Stat
           label="ClusterQueue"
           value={clusterQueue ? <a href={link(["queues", clusterQueue])}>{clusterQueue}</a> : "–"}
         />
         <Stat label="Priority" value={workload.priority} />
-        <Stat label={`${workload.state} for`} value={<Age time={workload.since} />} />
+        <Stat label="In this state" value={<TimeInState workload={workload} />} />
       </dl>
       <div className="aside">
         <div className="stack">
@@ -119,7 +123,8 @@ const podColumns: Column<Pod>[] = [
 function Pods({ workload: { namespace, name, state } }: { workload: Workload }) {
   const source = useSource("pods");
   const pods = useFetch<Pod[]>("pods", { namespace, name }, 2);
-  const early = state === "Waiting" || state === "Provisioning";
+  // Only gated pods exist before their admission.
+  if ((state === "Waiting" || state === "Provisioning") && !pods.data?.length) return null;
   return (
     <Card title="Pods" hint={!!pods.data?.length && plural(pods.data.length, "pod")}>
       {source.standing === "forbidden" || source.standing === "loading" ? (
@@ -132,7 +137,7 @@ function Pods({ workload: { namespace, name, state } }: { workload: Workload }) 
               columns={podColumns}
               rows={rows}
               keyOf={(pod) => pod.name}
-              empty={<Empty title={early ? "No pods until it is admitted" : "No pods"} />}
+              empty={<Empty title="No pods" />}
             />
           )}
         </Awaited>

@@ -1,6 +1,6 @@
 import { useDeferredValue, useMemo } from "react";
 import { useCluster, useRows, useSource, useTable } from "../data/cluster";
-import { idOf, states, wasteStates, type Workload } from "../data/rows";
+import { idOf, states, wasteStates, worstFirst, type Workload } from "../data/rows";
 import { link, useRoute } from "../shell/route";
 import { count, plural } from "../ui/format";
 import { Load, matcher, optionsOf, Search, Select } from "../ui/parts";
@@ -24,13 +24,6 @@ function searchTextOf(workload: Workload) {
 function inState(workload: Workload, state: string) {
   if (state === "Holding") return workload.held !== undefined;
   return state === "Wasting" ? wasteStates.includes(workload.state) : workload.state === state;
-}
-
-const ranks = new Map(states.map((state, rank) => [state, rank]));
-
-function worstFirst(a: Workload, b: Workload) {
-  const worse = (ranks.get(a.state) ?? 0) - (ranks.get(b.state) ?? 0);
-  return worse || a.since - b.since || (a.name < b.name ? -1 : 1);
 }
 
 export function Workloads() {
@@ -80,14 +73,15 @@ export function Workloads() {
     }),
     [loads],
   );
+  const prioritized = useMemo(() => all.some((each) => each.priority !== 0), [all]);
   const shown = [
-    { ...columns.name, width: "19%" },
+    { ...columns.name, width: "17%" },
     ...(scope ? [] : [columns.namespace]),
     columns.queue,
     columns.state,
     columns.requested,
     ...(session.prometheus ? [load] : []),
-    columns.priority,
+    ...(prioritized ? [columns.priority] : []),
     columns.since,
     columns.evidence,
   ];

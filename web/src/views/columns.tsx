@@ -1,11 +1,18 @@
 // The columns from which each list of Workloads takes its own.
+import { useCluster } from "../data/cluster";
 import { states, titleOf, type Devices, type Workload } from "../data/rows";
-import { capital, describe } from "../ui/format";
-import { Age, Clipped, StateBadge, WorkloadLink } from "../ui/parts";
+import { describe, goDuration } from "../ui/format";
+import { Age, Clipped, Reason, StateBadge, WorkloadLink } from "../ui/parts";
 import type { Column } from "../ui/Table";
 
 function largest(devices: Devices | undefined) {
   return Math.max(0, ...Object.values(devices ?? {}));
+}
+
+/** The audit looks back only one window, so of an idle Workload it knows no more. */
+export function TimeInState({ workload }: { workload: Workload }) {
+  const { idleWindow } = useCluster().session;
+  return workload.state === "Idle" ? `≥ ${goDuration(idleWindow)}` : <Age time={workload.since} />;
 }
 
 export const columns = {
@@ -54,8 +61,8 @@ export const columns = {
     hint: "How long it has been in this state",
     width: 76,
     numeric: true,
-    cell: (row) => <Age time={row.since} />,
+    cell: (row) => <TimeInState workload={row} />,
     order: (row) => -row.since,
   },
-  evidence: { title: "Why", cell: (row) => <Clipped text={capital(row.evidence)} /> },
+  evidence: { title: "Why", cell: (row) => <Reason text={row.evidence} /> },
 } satisfies Record<string, Column<Workload>>;
