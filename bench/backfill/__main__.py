@@ -92,7 +92,7 @@ def compare(folder: Path, gpus: int, traces: list[list[str]], estimates: bool) -
         queues = write_queues(folder, way, gpus)
         runs = [queueing_figures(simulate(queues, *trace)) for trace in traces]
         columns[way] = {label: statistics.mean(run[label] for run in runs) for label in runs[0]}
-        if estimates and way != "Backfill":
+        if estimates and way == "BestEffortFIFO":
             run = simulate(queues, *traces[0], "--ignore-limits", "--check-estimates")
             columns[way] |= estimate_figures(run)
     return columns
