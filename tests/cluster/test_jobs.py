@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.audit import gpu_job, gpu_queues
 from harness.cluster import condition, is_true, state
 from harness.manifests import QUEUE_LABEL, flavor, job, local_queue, queues, workload
 from harness.waiting import consistently, eventually
@@ -16,16 +17,17 @@ def counts(queue):
 
 def test_a_job_that_fits_costs_three_writes(cluster):
     names = ["a", "b", "c"]
-    cluster.apply(flavor(), queues())
+    cluster.apply(gpu_queues(4))
     eventually(lambda: is_true(cluster.get("localqueue", "queue"), "Active"))
-    cluster.apply([job(name, simulate={"ready": "false"}) for name in names])
+    earlier = len(cluster.sandbox.writes())
+    cluster.apply([gpu_job(name, simulate={"ready": "false"}) for name in names])
     cluster.await_running(*names)
 
     def writes():
         return sorted(
             (target["resource"], target.get("subresource", ""), each["responseStatus"]["code"])
-            for each in cluster.sandbox.writes()
-            if (target := each["objectRef"]).get("namespace") == cluster.namespace
+            for each in cluster.sandbox.writes()[earlier:]
+            if (target := each["objectRef"]).get("namespace") in (cluster.namespace, "kueue-system")
             and target["resource"] not in ("events", "localqueues")
         )
 

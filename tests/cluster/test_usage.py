@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from harness.audit import ACCOUNTED, command, gpu_job, gpu_queues
+from harness.audit import ACCOUNTED, NOWHERE, command, gpu_job, gpu_queues
 from harness.cluster import condition, is_true
 from harness.direct import tenant_kubeconfig
 from harness.manifests import GPU, local_queue
@@ -62,14 +62,15 @@ def test_a_kill_neither_loses_nor_doubles_and_the_records_outlive_jobs_and_muste
     recorded = seconds_held(cluster)
     assert recorded == pytest.approx(held, abs=sum(gpus.values()))
 
-    def record_writes():
-        return [
-            each
-            for each in cluster.sandbox.writes()
-            if each["objectRef"]["resource"] == "configmaps"
-        ]
+    for kind in ("localqueue", "clusterqueue"):
+        eventually(lambda kind=kind: cluster.get(kind, "queue")["status"]["reservingWorkloads"], 0)
 
-    consistently(record_writes, record_writes(), seconds=3)
+    def stored_writes():
+        # A review checks Prometheus's token, and stores nothing.
+        kinds = [each["objectRef"]["resource"] for each in cluster.sandbox.writes()]
+        return [kind for kind in kinds if not kind.endswith("reviews") and kind != "events"]
+
+    consistently(stored_writes, stored_writes(), seconds=3)
     cluster.sandbox.stop("muster")
     assert seconds_held(cluster) == recorded
     assert "is left out" in usage(cluster)["warnings"][0]
@@ -78,7 +79,7 @@ def test_a_kill_neither_loses_nor_doubles_and_the_records_outlive_jobs_and_muste
 def test_a_tenant_is_named_measured_and_shown_only_their_own(cluster):
     other = cluster.new_namespace()
     cluster.apply(gpu_queues(8))
-    other.apply(local_queue(), gpu_job("theirs"))
+    other.apply(local_queue(), gpu_job("theirs", 1, NOWHERE))
     tenant = tenant_kubeconfig(cluster, "ada")
     forged = gpu_job(
         "train",
@@ -105,6 +106,9 @@ def test_a_tenant_is_named_measured_and_shown_only_their_own(cluster):
     # Until its pod has started, it is measured as unused.
     eventually(lambda: 0.3 < (now := measured()[0])["busyHours"] / now["measuredHours"] <= 0.51)
 
+    # The GPU of a pod that no node takes is known to be unused.
+    eventually(lambda: (one := usage(other)["usage"][0])["measuredHours"] > one["heldHours"] / 2)
+    assert usage(other)["usage"][0]["busyHours"] == 0
     assert other.namespace in command(cluster, "usage", "-A", "--since=2d").stdout
     for view, flags in ((other, []), (cluster, ["-A"])):
         assert "forbidden" in command(view, "usage", *flags, kubeconfig=tenant, code=1).stderr

@@ -123,6 +123,15 @@ TEST(Usage, AFullRecordLosesDetailAndNeverTime) {
   EXPECT_EQ(summarize(days, {}).at(0).sums.held, 60'010);
 }
 
+TEST(Usage, ALightLoadAddsUpOverFrequentWrites) {
+  UsageDay day{kSceneTime};
+  for (int second = 0; second < 100; ++second) {
+    addWithinLimits(day.rows, {{usageOf("team"), {1, 1, 0.3}}});
+    day.rows = rowsOf(*storedDay(day, kSceneTime));
+  }
+  EXPECT_EQ(day.rows.at(usageOf("team")), (UsageSums{100, 100, 30}));
+}
+
 TEST(Usage, ADamagedRecordCountsAsCompleteAndIsNamed) {
   for (const auto& [field, value] : {std::pair("version", "2"),
                                      {"through", "2031-01-01T00:00:00Z"},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/well_known.h"
 #include "gpu/attribution.h"
 #include "jobs/slices.h"
 #include "net/log.h"
@@ -9,11 +10,13 @@
 namespace muster::controllers {
 namespace {
 
-// GPUs without a pod do nothing, but of pods without a reading nothing is known.
-std::optional<double> loadOf(const std::vector<WatchedPodPtr>& pods, std::int64_t devices,
+// GPUs without a pod do nothing, but of pods without a reading nothing is known, unless they have
+// yet to start.
+std::optional<double> loadOf(const std::vector<WatchedPodPtr>& pods, bool unstarted,
+                             std::int64_t devices,
                              const std::unordered_map<Key, double>& busyByPod) {
   std::optional<double> busy;
-  if (pods.empty()) busy = 0;
+  if (pods.empty() || unstarted) busy = 0;
   for (const WatchedPodPtr& pod : pods) {
     const auto found = busyByPod.find(pod->metadata.key);
     if (found != busyByPod.end()) busy = busy.value_or(0) + found->second;
@@ -48,6 +51,7 @@ void LoadSampler::note(const Result<prom::Answer>& answer) {
     log::warning("busy GPU-hours are not measured while this lasts: {}", answer.error().message);
   }
   failing_ = !answer;
+  const bool exported = answer && !answer->samples.empty();
   const Time now = wholeSeconds(context_.scheduler.now());
   // A new leader's first sample stands in for those that the last one had not yet recorded.
   const Time earliest =
@@ -57,7 +61,11 @@ void LoadSampler::note(const Result<prom::Answer>& answer) {
     const auto pods = context_.cluster.podsUnder({key.ns, jobs::originOf(*workload)});
     // Nothing links a Workload that its creator runs to its pods.
     const bool untraced = pods.empty() && workload->metadata.ownerReferences.empty();
-    meter_.sample(key, untraced ? std::nullopt : loadOf(pods, devices, busyByPod), earliest, now);
+    const auto* ready =
+        api::findCondition(workload->status.conditions, api::conditions::kPodsReady);
+    const bool unstarted = exported && ready != nullptr && !ready->isTrue();
+    meter_.sample(key, untraced ? std::nullopt : loadOf(pods, unstarted, devices, busyByPod),
+                  earliest, now);
   }
   rest();
 }

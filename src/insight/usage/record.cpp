@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::string_view kRecordPrefix = "muster-usage-";
 constexpr const char* kRecordFormat = "1";
+constexpr double kMillisecondsPerSecond = 1000;
 // No namespace can use up the room for detail by itself.
 constexpr int kMostDetailedRows = 500;
 // Past each, a new row loses its submitter and labels, its LocalQueue's name, and its namespace.
@@ -85,8 +86,9 @@ Json usageRowJson(const UsageKey& key, const UsageSums& sums) {
     row.emplace_back(*text);
   }
   row.push_back(toJson(StringMap(key.labels.begin(), key.labels.end())));
-  for (const double seconds : {sums.held, sums.measured, sums.busy}) {
-    row.emplace_back(static_cast<std::int64_t>(std::llround(seconds)));
+  // A record can be written every second, so whole seconds would round a light load away.
+  for (const double amount : {sums.held, sums.measured, sums.busy * kMillisecondsPerSecond}) {
+    row.emplace_back(static_cast<std::int64_t>(std::llround(amount)));
   }
   return row;
 }
@@ -95,10 +97,10 @@ bool addUsageRow(UsageRows& rows, const Json& row) {
   const JsonArray& cells = items(row);
   if (cells.size() != 10) return false;
   const auto text = [&](std::size_t index) { return std::string(asText(cells[index])); };
-  const auto seconds = [&](std::size_t index) {
+  const auto amount = [&](std::size_t index) {
     return static_cast<double>(asInteger(cells[index]).value_or(-1));
   };
-  const UsageSums sums{seconds(7), seconds(8), seconds(9)};
+  const UsageSums sums{amount(7), amount(8), amount(9) / kMillisecondsPerSecond};
   if (std::min({sums.held, sums.measured, sums.busy}) < 0) return false;
   const StringMap labels = asStringMap(cells[6]);
   rows[{{text(0), text(1)}, text(2), text(3), text(4), text(5), {labels.begin(), labels.end()}}] +=
