@@ -6,6 +6,7 @@
 #include "cli/cluster_commands.h"
 #include "cli/command.h"
 #include "cli/daily/commands.h"
+#include "cli/dashboard/command.h"
 #include "cli/doctor/doctor.h"
 #include "cli/explain/explain.h"
 #include "cli/output.h"
@@ -13,8 +14,6 @@
 #include "cli/sandbox_commands.h"
 #include "cli/simulate/simulate.h"
 #include "cli/typing/typing.h"
-
-#include "cli/dashboard/command.h"
 
 namespace muster::cli {
 namespace {
@@ -50,6 +49,7 @@ Command declareCommands(std::string program) {
 
   // In the order of the help.
   declareStatus(root);
+  declareDashboard(root);
   declareList(root);
   declareExplain(root);
   declareStop(root);
@@ -67,7 +67,6 @@ Command declareCommands(std::string program) {
   declareAdopt(root);
 
   declareSandbox(root);
-  declareDashboard(root);
   declareCompletion(root);
   declareVersion(root);
   return root;

@@ -45,9 +45,19 @@ void define(CLI::App& app, const Option& option) {
   if (option.splitsAtCommas) made.delimiter(',')->allow_extra_args(false);
 }
 
+// Which options exclude each other is said when they meet, and would crowd the help.
+struct ShortHelp : CLI::Formatter {
+  std::string make_option_opts(const CLI::Option* option) const override {
+    std::string text = CLI::Formatter::make_option_opts(option);
+    if (text.starts_with(" TEXT:{")) text.erase(1, std::string_view("TEXT:").size());
+    return text.substr(0, text.find(" Excludes:"));
+  }
+};
+
 class Parser {
  public:
   explicit Parser(const Command& root) : declared_(root), root_(root.about, root.name) {
+    root_.formatter(std::make_shared<ShortHelp>());
     root_.set_version_flag("--version", "muster " MUSTER_VERSION, "Print the version");
     define(root_, root);
   }
@@ -106,7 +116,8 @@ Outcome runCommandLine(int argc, char** argv) {
   const Words words(argv + std::min(argc, 1), argv + argc);
   try {
     const Command root = declareCommands(asPlugin ? "kubectl muster" : "muster");
-    Outcome outcome = asksToComplete(words) ? complete(root, words) : Parser(root).run(words);
+    Outcome outcome =
+        asksToComplete(words) ? complete(root, words) : Parser(root).run(commandFirst(root, words));
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return outcome;
     return failed({"cannot write the output: " + std::generic_category().message(errno)});
   } catch (const std::exception& error) {

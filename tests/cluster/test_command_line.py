@@ -54,12 +54,23 @@ def test_every_command_has_examples_that_the_parser_takes():
         ("audit --all", "--all-namespaces"),
         ("audit -o jsno", "json"),
         ("list workloads --state=waiting", "Waiting"),
+        ("-n vision lsit pods", "list"),
+        ("get pods", "list"),
+        ("list clusterqueue", "queues"),
+        ("pause queue/main", "stop queue/main"),
         ("xylophone", None),
     ],
 )
 def test_a_mistyped_word_gets_a_suggestion(line, meant):
     suggested = re.findall("Did you mean `(.*)`", muster(*line.split(), code=2).stderr)
     assert suggested == ([meant] if meant else [])
+
+
+def test_kubectls_order_of_words_is_taken():
+    assert muster("help", "list", "pods").stdout == muster("list", "pods", "--help").stdout
+    assert muster("-o", "json", "version").stdout.startswith("{")
+    for line in ("--kubeconfig /none -nvision list pods", "list -A --kubeconfig=/none pods"):
+        assert "cannot read /none" in muster(*line.split(), code=2).stderr
 
 
 @pytest.mark.parametrize("shell", SHELLS)
@@ -154,6 +165,9 @@ def test_jobs_and_queues_stop_and_resume_by_their_own_names(cluster):
     command(cluster, "resume", "job/train")
     assert "stopPolicy" in cluster.await_waiting("train", "Inadmissible")
     assert [each["state"] for each in listed(cluster, "queues")] == ["Stopped"]
+    assert re.search(
+        r"NOT ADMITTING.*\n.*/queue +queue +Stopped", command(cluster, "status").stdout
+    )
     command(cluster, "resume", "lq/queue")
     eventually(cluster.started, {"train"})
     command(cluster, "stop", "clusterqueue/queue", "--drain")

@@ -30,4 +30,8 @@ std::string namesCell(const insight::Devices& devices) {
   return orDash(std::move(text));
 }
 
+std::string describeScope(const std::string& ns) {
+  return ns.empty() ? "all namespaces" : "the namespace " + ns + "; -A looks in all";
+}
+
 }  // namespace muster::cli

@@ -15,5 +15,7 @@ std::string namesCell(const insight::Devices& devices);
 std::string countsCell(const insight::Devices& devices, const insight::Devices& names);
 std::string countsCell(const std::optional<insight::Devices>& devices,
                        const insight::Devices& names);
+// Where a command has looked. `ns` is empty for all namespaces.
+std::string describeScope(const std::string& ns);
 
 }  // namespace muster::cli

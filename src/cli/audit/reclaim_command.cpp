@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/scan.h"
+#include "cli/audit/cells.h"
 #include "cli/audit/names.h"
 #include "cli/audit/rendering.h"
 #include "cli/audit/setup.h"
@@ -40,8 +41,8 @@ Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const A
   return plan;
 }
 
-void printPlan(const std::vector<PlanStep>& plan) {
-  if (plan.empty()) return fmt::print("Nothing to reclaim\n");
+void printPlan(const std::vector<PlanStep>& plan, const std::string& ns) {
+  if (plan.empty()) return fmt::print("Nothing to reclaim in {}\n", describeScope(ns));
   std::vector<Row> rows{{"NAMESPACE", "WORKLOAD", "OWNER", "STATE", "ACTION", "FREES", "WHY"}};
   for (const PlanStep& step : plan) {
     const insight::Remedy& remedy = step.remedy;
@@ -83,7 +84,7 @@ Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
   if (!plan) return failed(plan.error());
 
   const bool table = arguments.output == "table" || arguments.output == "wide";
-  if (table) printPlan(*plan);
+  if (table) printPlan(*plan, setup.ns);
   Reclaimer reclaimer(setup, surveyor, survey->evidence, arguments.reclaim);
   const int failures = arguments.yes ? carryOutPlan(*plan, reclaimer, table ? stdout : stderr) : 0;
   const bool anyActs =

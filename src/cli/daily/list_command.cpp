@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "api/well_known.h"
+#include "cli/audit/cells.h"
 #include "cli/audit/setup.h"
 #include "cli/daily/commands.h"
 #include "cli/daily/listing.h"
@@ -87,9 +88,7 @@ Outcome runList(const ListArguments& arguments, const AuditSetup& setup) {
     ensure(document, "items") = std::move(listing.items);
     fmt::print("{}", formatDocument(document, output));
   } else if (listing.items.empty()) {
-    fmt::print(
-        stderr, "No {} found in {}\n", arguments.what,
-        setup.ns.empty() ? "any namespace" : "the namespace " + setup.ns + "; -A looks in all");
+    fmt::print(stderr, "No {} found in {}\n", arguments.what, describeScope(setup.ns));
   } else {
     fmt::print("{}",
                Terminal::ofStdout().table(

@@ -58,21 +58,6 @@ bool passesFilter(const insight::Verdict& verdict, const ListSource& source) {
          (filter.names.empty() || std::ranges::any_of(filter.names, isIt));
 }
 
-// Stopped or Draining by its own policy or its ClusterQueue's, else Active or why it is not.
-std::string queueState(const Key& key, const insight::Evidence& evidence) {
-  const auto local = evidence.localQueues.find(key);
-  if (local == evidence.localQueues.end()) return evidence.has(api::kLocalQueues) ? "Missing" : "?";
-  api::StopPolicy policy = local->second.spec.stopPolicy;
-  const auto shared = evidence.clusterQueues.find(local->second.spec.clusterQueue);
-  if (shared != evidence.clusterQueues.end())
-    policy = std::max(policy, shared->second.spec.stopPolicy);
-  if (policy != api::StopPolicy::None)
-    return policy == api::StopPolicy::Hold ? "Stopped" : "Draining";
-  const auto* active =
-      api::findCondition(local->second.status.conditions, api::conditions::kActive);
-  return active == nullptr ? "?" : active->isTrue() ? "Active" : active->reason;
-}
-
 void addPodRow(ListingBuilder& builder, const ListSource& source, const insight::PodRecord& pod,
                const insight::WorkloadRecord* workload) {
   const insight::Devices devices = source.evidence.devicesOf(pod);
@@ -108,6 +93,20 @@ std::string clusterQueueOf(const insight::WorkloadRecord& workload,
   const auto local = evidence.localQueues.find({workload.key.ns, workload.queue});
   const bool known = !workload.clusterQueue.empty() || local == evidence.localQueues.end();
   return known ? workload.clusterQueue : local->second.spec.clusterQueue;
+}
+
+std::string queueState(const Key& key, const insight::Evidence& evidence) {
+  const auto local = evidence.localQueues.find(key);
+  if (local == evidence.localQueues.end()) return evidence.has(api::kLocalQueues) ? "Missing" : "?";
+  api::StopPolicy policy = local->second.spec.stopPolicy;
+  const auto shared = evidence.clusterQueues.find(local->second.spec.clusterQueue);
+  if (shared != evidence.clusterQueues.end())
+    policy = std::max(policy, shared->second.spec.stopPolicy);
+  if (policy != api::StopPolicy::None)
+    return policy == api::StopPolicy::Hold ? "Stopped" : "Draining";
+  const auto* active =
+      api::findCondition(local->second.status.conditions, api::conditions::kActive);
+  return active == nullptr ? "?" : active->isTrue() ? "Active" : active->reason;
 }
 
 Listing listQueues(const ListSource& source) {

@@ -47,6 +47,8 @@ Listing listPods(const ListSource& source);
 // The queue that holds its quota, or else the one that it waits in, as far as is known.
 std::string clusterQueueOf(const insight::WorkloadRecord& workload,
                            const insight::Evidence& evidence);
+// Stopped or Draining by its own policy or its ClusterQueue's, else Active or why it is not.
+std::string queueState(const Key& key, const insight::Evidence& evidence);
 Ink inkOfState(std::string_view state);
 
 }  // namespace muster::cli

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "cli/audit/cells.h"
+#include "cli/daily/listing.h"
 #include "net/http.h"
 
 namespace muster::cli {
@@ -26,6 +27,7 @@ class Overview {
     if (report_.totals.empty()) return text_ + "No node, queue or job has any GPU\n";
     totals();
     queues();
+    closedQueues();
     waste();
     waiting();
     return std::move(text_);
@@ -109,6 +111,19 @@ class Overview {
       if (what.second == resource && line.quota) sum = sum.value_or(0) + *line.quota;
     }
     return sum;
+  }
+
+  void closedQueues() {
+    std::vector<Row> rows{{"NOT ADMITTING", "CLUSTERQUEUE", "STATE"}};
+    std::size_t count = 0;
+    for (const auto& [key, queue] : report_.queues) {
+      const std::string state = queueState(key, evidence_);
+      if (state == "Active" || state == "?" || ++count > kMostQueues) continue;
+      rows.push_back({key.text(), orDash(queue.clusterQueue), state});
+    }
+    if (count == 0) return;
+    text_ += "\n" + terminal_.table(rows, "STATE", inkOfState);
+    addRest(count + 1 - rows.size(), "list queues");
   }
 
   void waste() {

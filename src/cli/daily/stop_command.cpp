@@ -203,7 +203,7 @@ StopArguments& addSwitchOptions(Command& command) {
 }  // namespace
 
 void declareStop(Command& root) {
-  Command& stop = root.command("stop", "Stop a job, or keep a queue from starting any");
+  Command& stop = root.command("stop", "Stop a job, or pause a queue");
   StopArguments& arguments = addSwitchOptions(stop);
   arguments.stops = true;
   stop.option("--drain", &arguments.drain, "Also evict what runs in a queue");

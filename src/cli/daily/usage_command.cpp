@@ -33,6 +33,8 @@ struct UsageQuestion {
   insight::Prices prices;
   Time since;
   Time until;
+  // Empty for all.
+  std::string ns;
 };
 
 // A day, or a number of days that end with `last`.
@@ -120,8 +122,9 @@ Row usageRow(const insight::UsageLine& line, bool priced) {
 
 void printUsageTable(const survey::Usage& usage, const UsageQuestion& question) {
   const auto lines = insight::summarize(usage.days, question.by, question.prices);
-  fmt::print(stderr, "{} from {} to {}, UTC\n", lines.empty() ? "No GPU was held" : "GPU-hours",
-             insight::formatDay(question.since), insight::formatDay(question.until));
+  fmt::print(stderr, "{} from {} to {}, UTC, in {}\n",
+             lines.empty() ? "No GPU was held" : "GPU-hours", insight::formatDay(question.since),
+             insight::formatDay(question.until), describeScope(question.ns));
   if (lines.empty()) return;
   const bool priced = !question.prices.empty();
   std::vector<Row> rows{question.by};
@@ -142,8 +145,10 @@ void printUsageTable(const survey::Usage& usage, const UsageQuestion& question) 
   fmt::print("{}", formatTable(rows));
 }
 
-void printBudgetTable(const std::vector<insight::BudgetStanding>& standings) {
-  if (standings.empty()) return fmt::print(stderr, "No budget applies\n");
+void printBudgetTable(const std::vector<insight::BudgetStanding>& standings,
+                      const std::string& scope) {
+  if (standings.empty())
+    return fmt::print(stderr, "No budget applies in {}\n", describeScope(scope));
   std::vector<Row> rows{
       {"CLUSTERQUEUE", "NAMESPACE", "QUEUE", "PERIOD", "BUDGET", "USED", "STATE", "RENEWS"}};
   for (const insight::BudgetStanding& standing : standings) {
@@ -162,7 +167,8 @@ void printBudgetTable(const std::vector<insight::BudgetStanding>& standings) {
 void printUsage(const survey::Usage& usage, const UsageQuestion& question,
                 const UsageArguments& arguments) {
   if (arguments.output == "table" || arguments.output == "wide") {
-    return arguments.budgets ? printBudgetTable(usage.budgets) : printUsageTable(usage, question);
+    return arguments.budgets ? printBudgetTable(usage.budgets, question.ns)
+                             : printUsageTable(usage, question);
   }
   JsonArray lines;
   for (const auto& line : insight::summarize(usage.days, question.by, question.prices)) {
@@ -186,12 +192,13 @@ void printUsage(const survey::Usage& usage, const UsageQuestion& question,
 }
 
 Outcome usageCommand(const UsageArguments& arguments) {
-  const auto question = readUsageQuestion(arguments);
+  auto question = readUsageQuestion(arguments);
   if (!question) return badInput(question.error());
   return withSession(arguments.access, [&](kube::Session& session) -> Result<> {
-    const std::string& own = arguments.ns.empty() ? session.access().ns : arguments.ns;
-    auto usage = survey::readUsage(session, arguments.allNamespaces ? "" : own, question->since,
-                                   question->until);
+    if (!arguments.allNamespaces) {
+      question->ns = arguments.ns.empty() ? session.access().ns : arguments.ns;
+    }
+    auto usage = survey::readUsage(session, question->ns, question->since, question->until);
     if (!usage) return usage.error();
     std::ranges::move(usageCaveats(*usage, *question), std::back_inserter(usage->warnings));
     printWarnings(usage->warnings);

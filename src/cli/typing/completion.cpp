@@ -79,7 +79,9 @@ bool asksToComplete(const Words& words) {
 
 Outcome complete(const Command& root, const Words& words) {
   Reading reading(root);
-  for (std::size_t i = 1; i + 1 < words.size(); ++i) reading.take(words[i]);
+  for (const std::string& word : commandFirst(root, Words(words.begin() + 1, words.end() - 1))) {
+    reading.take(word);
+  }
   const std::string& typed = words.back();
   std::string lead;
   if (typed.starts_with("--") && typed.find('=') != std::string::npos) {

@@ -2,10 +2,18 @@
 
 #include <algorithm>
 
+#include "cli/output.h"
 #include "cli/typing/reading.h"
 
 namespace muster::cli {
 namespace {
+
+// What kubectl and kueuectl call the same thing.
+constexpr std::pair<std::string_view, const char*> kOtherNames[] = {
+    {"get", "list"},           {"describe", "explain"}, {"top", "status"},
+    {"suspend", "stop"},       {"jobs", "workloads"},   {"wl", "workloads"},
+    {"localqueues", "queues"}, {"lq", "queues"},        {"clusterqueues", "queues"},
+    {"cq", "queues"}};
 
 // Letters added, dropped, replaced, or swapped with a neighbour.
 std::size_t slipsBetween(const std::string& a, const std::string& b) {
@@ -36,9 +44,16 @@ std::string meantBy(const Reading& before, const std::string& word) {
     }
     return nearest(name, known);
   }
+  // `pause` is for the whole cluster.
+  if (before.command().name == "pause" && word.find('/') != std::string::npos) {
+    return "stop " + printable(word);
+  }
   if (const Option* option = before.expected()) return nearest(word, option->choices);
   for (const Command& inner : before.command().commands) {
     if (!inner.about.empty()) known.push_back(inner.name);
+  }
+  for (const auto& [other, name] : kOtherNames) {
+    if ((word == other || word + "s" == other) && std::ranges::count(known, name) > 0) return name;
   }
   return nearest(word, known);
 }

@@ -14,6 +14,10 @@ using Words = std::vector<std::string>;
 // The end of a command's help. Empty if it has no examples.
 std::string formatExamples(const std::string& program, const Command& command);
 
+// Takes kubectl's habits: `-n vision list pods` becomes `list pods -n vision`, and `help list`
+// becomes `list --help`.
+Words commandFirst(const Command& root, const Words& words);
+
 // The closest of `known`, or nothing if none is close.
 std::string nearest(const std::string& word, const Words& known);
 // A line about the first word that looks mistyped, or nothing.
