@@ -25,6 +25,7 @@ from harness.manifests import (
     priority_class,
     queues,
 )
+from harness.pause import paused
 from harness.sandbox import muster
 from harness.waiting import eventually
 
@@ -74,6 +75,18 @@ def standing(cluster, subject, state, reason):
     return once_it_is(partial(answer, cluster, subject), state, reason)
 
 
+def follow_advice(cluster, subject, *opening):
+    """Runs the command that it suggests last, once that begins with these words."""
+
+    def command():
+        advice = answer(cluster, subject)["changes"][-1]["message"]
+        words = advice.split("`")[1].split()
+        assert words[: len(opening) + 1] == ["muster", *opening]
+        return words[1:]
+
+    muster(*eventually(command), f"--kubeconfig={cluster.sandbox.kubeconfig}")
+
+
 def preview(cluster, *manifests, **options):
     return answer(cluster, "-f-", input=yaml.safe_dump_all(manifests), **options)
 
@@ -120,7 +133,10 @@ def test_either_replica_says_what_a_job_waits_for_and_when_it_starts(cluster):
     standing(cluster, "job/big", "Running", "Admitted")
     pod = cluster.pods("big")[0]["metadata"]["name"]
     workload = cluster.workload("big")["metadata"]["name"]
-    assert answer(cluster, f"pod/{pod}")["workload"] == answer(cluster, workload)["workload"]
+    assert answer(cluster, f"pod/{pod}")["workload"] == workload
+    for name, kind in [("big", "Job"), (pod, "Pod"), (workload, "Workload")]:
+        found = answer(cluster, name)
+        assert (found["subject"]["kind"], found["workload"]) == (kind, workload)
 
 
 def test_history_outlives_the_workloads_that_it_came_from(cluster):
@@ -197,13 +213,19 @@ def test_each_obstacle_outside_quota_is_named(cluster):
     assert QUEUE_LABEL in standing(cluster, "job/loose", "NotQueued", "NoQueue")["message"]
     assert "missing" in standing(cluster, "job/classless", "NotQueued", "Invalid")["message"]
 
-    access = f"--kubeconfig={cluster.sandbox.kubeconfig}"
-    muster("pause", access)
-    try:
+    with paused(cluster):
         cluster.apply(job("late"))
         assert standing(cluster, "job/late", "Waiting", "Paused")["estimatedStart"] is None
-    finally:
-        muster("resume", access)
+        follow_advice(cluster, "job/late", "pause", "off")
+        standing(cluster, "job/late", "Running", "Admitted")
+
+    cluster.patch("localqueue", "stopped", {"spec": {"stopPolicy": "Hold"}})
+    cluster.patch_workload("held", {"spec": {"active": False}})
+    standing(cluster, "job/held", "Inactive", "Deactivated")
+    follow_advice(cluster, "job/held", "resume")
+    for queue in ("queue/stopped", "clusterqueue/stopped"):
+        follow_advice(cluster, "job/held", "resume", queue)
+    standing(cluster, "job/held", "Running", "Admitted")
 
 
 def test_each_replica_names_a_flavor_a_topology_a_budget_and_missing_nodes(cluster):
@@ -263,6 +285,7 @@ def test_a_wrong_question_is_told_what_is_wrong(cluster):
     assert cluster.run("api-resources").stderr == ""
     for words, code, message in [
         (["job/none"], 1, f"there is no Job none in namespace {cluster.namespace}"),
+        (["none"], 1, "there is no job, pod or Workload none"),
         (["cronjob/x"], 1, "use one of deployment, job, pod, statefulset, workload"),
         ([], 2, "name a job as KIND/NAME"),
         (["job/a", "job/b"], 2, "is not one KIND/NAME"),

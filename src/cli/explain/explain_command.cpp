@@ -19,7 +19,7 @@ struct ExplainArguments {
   std::string output = "table";
 };
 
-// As kubectl takes it: KIND/NAME, or KIND NAME. A name alone is a Workload's.
+// As kubectl takes it: KIND/NAME, or KIND NAME. A name alone may be of any kind.
 Result<std::string> subjectIn(const std::vector<std::string>& words) {
   const std::string subject = fmt::to_string(fmt::join(words, "/"));
   if (subject.empty()) return Error{"name a job as KIND/NAME, or give its manifest with -f"};
@@ -135,7 +135,7 @@ void declareExplain(Command& root) {
       root.command("explain", "Say why a job waits, what would change that, and when it starts");
   ExplainArguments& arguments = command.runs(explainCommand);
   addAccess(command, arguments.access);
-  command.option("name", &arguments.words, "A job, pod or Workload, as KIND/NAME")
+  command.option("name", &arguments.words, "A job, pod or Workload, as NAME or KIND/NAME")
       .offers(Offer::Jobs);
   addNamespace(command, arguments.ns);
   command

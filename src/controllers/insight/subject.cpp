@@ -16,12 +16,12 @@
 namespace muster::controllers {
 namespace {
 
-// As in "jobs", "Job.batch" and "sts".
+// As in "jobs", "Job.batch" and "sts". An empty one names every kind.
 class KindWord {
  public:
   explicit KindWord(std::string_view text) : word_(jobs::lowerCase(text)) {
     static const std::map<std::string, std::string> kShortNames{
-        {"", "workload"},       {"wl", "workload"},       {"kwl", "workload"},       {"po", "pod"},
+        {"wl", "workload"},     {"kwl", "workload"},      {"po", "pod"},
         {"sts", "statefulset"}, {"deploy", "deployment"}, {"lws", "leaderworkerset"}};
     if (const std::size_t dot = word_.find('.'); dot != std::string::npos) {
       group_ = word_.substr(dot);
@@ -31,6 +31,7 @@ class KindWord {
   }
 
   bool names(const api::Resource& kind) const {
+    if (word_.empty() && group_.empty()) return true;
     return (word_ == jobs::lowerCase(kind.kind) || word_ == kind.plural) &&
            (group_.empty() || group_ == "." + kind.group ||
             group_ == fmt::format(".{}.{}", kind.version, kind.group));
@@ -67,13 +68,10 @@ class SubjectFinder {
     if (word.names(api::kWorkloads)) {
       subject_.kind = api::kWorkloads.kind;
       choose({cluster_.workloads.find(key())});
-    } else if (word.names(api::kPods)) {
-      findPod();
-    } else if (word.names(jobs::gated::kDeployment.resource)) {
-      findDeployment();
-    } else {
-      findJob(word);
     }
+    if (!found()) findJob(word);
+    if (!found() && word.names(jobs::gated::kDeployment.resource)) findDeployment();
+    if (!found() && word.names(api::kPods)) findPod();
     if (!found()) findByOwnerName(word);
     if (!found()) return Error{absence(word, spelling)};
     if (subject_.workload) notePods(*subject_.workload);
@@ -207,6 +205,10 @@ class SubjectFinder {
   }
 
   std::string absence(const KindWord& word, std::string_view spelling) const {
+    if (spelling.empty()) {
+      return fmt::format("there is no job, pod or Workload {} in namespace {}", key().name,
+                         key().ns);
+    }
     if (word.names(jobs::gated::kDeployment.resource)) {
       return fmt::format("no queued pod of a Deployment {} is in namespace {}", key().name,
                          key().ns);

@@ -9,7 +9,8 @@
 namespace muster::controllers {
 
 // Finds the Workload behind an object. `kind` is spelled in any way that kubectl takes, and is
-// empty for a Workload. An error says that there is no such object.
+// empty to take a Workload of that name, else a job, else a pod. An error says that there is no
+// such object.
 Result<insight::explain::Subject> findSubject(const Cluster& cluster, const api::Config& config,
                                               std::string_view kind, const Key& key, Time now);
 

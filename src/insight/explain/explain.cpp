@@ -127,7 +127,7 @@ class Explainer {
 
   void paused() {
     say("Paused", api::waitingMessage(*picture_.pause));
-    suggest(Change::By::Administrator, "Resume", "Run `muster resume`");
+    suggest(Change::By::Administrator, "Resume", "Run `muster pause off`");
     out_.estimate = {.basis = kUnknownBasis, .restsOn = "nothing starts during a pause"};
   }
 
@@ -150,14 +150,12 @@ class Explainer {
   }
 
   void suggestRestart() {
-    constexpr const char* kPatch = R"(--type=merge -p '{"spec":{"stopPolicy":"None"}}')";
     const auto local = picture_.localQueues.find({key().ns, workload_.spec.queueName});
     const bool own = local != picture_.localQueues.end() &&
                      local->second->spec.stopPolicy != api::StopPolicy::None;
     suggest(Change::By::Administrator, "Restart",
-            own ? fmt::format("Run `kubectl patch localqueue {} -n {} {}`", local->first.name,
-                              key().ns, kPatch)
-                : fmt::format("Run `kubectl patch clusterqueue {} {}`", out_.clusterQueue, kPatch));
+            own ? fmt::format("Run `muster resume queue/{} -n {}`", local->first.name, key().ns)
+                : fmt::format("Run `muster resume clusterqueue/{}`", out_.clusterQueue));
   }
 
   void nameLocalQueues() {
@@ -203,8 +201,8 @@ class Explainer {
       victims.push_back(
           {victim, outlook_.clusterQueueOf(*workload), outlook_.inquiry().resourcesOf(victim)});
     }
-    for (engine::Tenancy& victim : victims)
-      victim.leaving = victim.leaving && out_.subject.submitted;
+    // The victims of a preview leave only in its copy of the engine.
+    for (engine::Tenancy& victim : victims) victim.leaving &= out_.subject.submitted;
     out_.victims = named(victims);
   }
 
@@ -303,11 +301,8 @@ class Explainer {
     }
     say("Deactivated", "Its Workload has spec.active set to false, and is in no line");
     if (!out_.subject.submitted) return;
-    suggest(
-        Change::By::Administrator, "Activate",
-        fmt::format(
-            R"(Run `kubectl patch workload {} -n {} --type=merge -p '{{"spec":{{"active":true}}}}'`)",
-            key().name, key().ns));
+    suggest(Change::By::Administrator, "Activate",
+            fmt::format("Run `muster resume workload/{} -n {}`", key().name, key().ns));
   }
 
   void noteEviction() {
