@@ -20,8 +20,11 @@ of_train() {
 
 play() {
   narrate "Four small Jobs fill a queue of 16 GPUs. train needs all 16, and small Jobs queue behind it."
-  show kubectl apply -f $examples/queues.yaml -f $examples/first.yaml -f $examples/train.yaml
+  show kubectl apply -f $examples/first.yaml -f $examples/train.yaml
   submit_sweeps 24
+  # The queue comes last, so that no limit runs out before the line has formed.
+  show kubectl apply -f $examples/queues.yaml
+  await '{.spec.suspend}' false job first-4
   show muster explain job/train
 
   narrate "Each time 4 GPUs come free, a small Job fits and train does not. More of them arrive."
