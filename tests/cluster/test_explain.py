@@ -299,6 +299,7 @@ def test_a_wrong_question_is_told_what_is_wrong(cluster):
         (json.dumps(flavor()), "holds no job that muster queues"),
         (json.dumps(elsewhere), "is of namespace elsewhere"),
         (json.dumps(job("x") | {"metadata": {}}), "lacks its metadata.name"),
+        (json.dumps(job("x", pods="2")), "spec.parallelism must be a whole number"),
         (yaml.safe_dump_all(job(f"j{number}") for number in range(21)), "at most 20 jobs"),
     ]:
         assert message in explain(cluster, "-f-", input=text, code=2).stderr

@@ -23,6 +23,30 @@ using insight::explain::Proposal;
 // Each may take a dozen copies of the engine to explain.
 constexpr std::size_t kMostProposals = 20;
 
+// The adapters count on the API server to refuse `parallelism: "2"`, and would read it as absent.
+// Returns the path of such a field, or nothing. Labels and pods hold free text.
+std::string countThatIsNoNumber(const Json& value, const std::string& path) {
+  static const std::set<std::string_view> kCounts{
+      "activeDeadlineSeconds", "completions", "count", "minCount", "numNodes", "numOfHosts",
+      "parallelism",           "replicas",    "size"};
+  static const std::set<std::string_view> kFreeText{"metadata", "nodeSelector", "selector",
+                                                    "volumes"};
+  std::size_t index = 0;
+  for (const Json& item : items(value)) {
+    std::string found = countThatIsNoNumber(item, fmt::format("{}[{}]", path, index++));
+    if (!found.empty()) return found;
+  }
+  for (const auto& member : members(value)) {
+    const std::string_view name = member.key();
+    const Json& inner = member.value();
+    if (kFreeText.contains(name) || inner.is_null()) continue;
+    std::string found = fmt::format("{}.{}", path, name);
+    if (!kCounts.contains(name) || asInteger(inner)) found = countThatIsNoNumber(inner, found);
+    if (!found.empty()) return found;
+  }
+  return {};
+}
+
 class Proposer {
  public:
   Proposer(const Cluster& cluster, const api::Config& config, const std::string& ns, Time now)
@@ -44,6 +68,10 @@ class Proposer {
       return {};
     }
     if (Result<> named = identify(manifest, kind); !named) return named;
+    if (const std::string path = countThatIsNoNumber(at(manifest, "spec"), "spec"); !path.empty()) {
+      return Error{fmt::format("{} {}: {} must be a whole number, without quotes", kind,
+                               asText(at(manifest, "metadata", "name")), path)};
+    }
     if (bare) {
       takeWorkload(manifest);
     } else {
