@@ -11,11 +11,12 @@ from pathlib import Path
 from bench.audit.population import GPU
 from bench.cluster.api import BenchError, Json
 from bench.cluster.bed import Bed, fresh_bed, output_of, progress, retry
-from bench.cluster.load import JOBS, submit
+from bench.cluster.load import JOBS, KUEUE, has_condition, submit
 from bench.cluster.report import Figures
 from bench.forecast.policies import create_queue_under
 
 ESTIMATES = "/apis/insight.muster.dev/v1alpha1/namespaces/default/estimates"
+QUEUE = f"{KUEUE}/clusterqueues/bench"
 QUOTA = 64
 # The first Job holds all the quota for this long, so that every estimate is made before any start.
 HEAD_START_SECONDS = 20
@@ -41,8 +42,11 @@ def seconds_of(moment: str) -> float:
 
 def await_estimates(bed: Bed, count: int) -> list[Json]:
     def all_of_them() -> list[Json]:
-        rows = [each for each in bed.api.get(ESTIMATES)["items"] if each["estimatedStart"]]
-        return rows if len(rows) == count else []
+        rows = bed.api.get(ESTIMATES)["items"]
+        waiting = [each for each in rows if each["state"] == "Waiting"]
+        return (
+            waiting if len(waiting) == count and all(e["estimatedStart"] for e in waiting) else []
+        )
 
     return retry("an estimate for every Job", all_of_them)
 
@@ -64,12 +68,16 @@ def measure(muster: Path, policy: str, jobs: int) -> Figures:
         muster, with_muster=True, flags=("--nodes=2", f"--gpus-per-node={QUOTA}")
     ) as bed:
         create_queue_under(bed.api, policy, "bench", QUOTA)
-        version = bed.api.version(JOBS)
-        submit(bed.api, timed_job("first", QUOTA, HEAD_START_SECONDS + jobs // 20))
+        bed.api.patch(QUEUE, {"spec": {"stopPolicy": "Hold"}})
+        retry("the hold", lambda: not has_condition(bed.api.get(QUEUE), "Active"))
+        submit(bed.api, timed_job("first", QUOTA, HEAD_START_SECONDS))
         chance = random.Random(1)
         for number in range(jobs):
             gpus = chance.choice([1, 1, 2, 2, 4, 4, 8, 16])
             submit(bed.api, timed_job(f"job-{number}", gpus, chance.randint(5, 25)))
+        retry("the line", lambda: bed.api.get(QUEUE)["status"]["pendingWorkloads"] == jobs + 1)
+        version = bed.api.version(JOBS)
+        bed.api.patch(QUEUE, {"spec": {"stopPolicy": "None"}})
 
         rows = await_estimates(bed, jobs)
         estimated = {row["owner"]["name"]: seconds_of(row["estimatedStart"]) for row in rows}

@@ -159,7 +159,8 @@ def admission_under_questions(bed: Bed, asker: Asker, leader: str) -> list[float
 
 
 def measure(muster: Path, policy: str, waiting: int) -> Figures:
-    configuration = CONFIGURATION | {"leaderElection": {"leaderElect": True}}
+    election = {"leaderElect": True, "leaseDuration": "120s", "renewDeadline": "100s"}
+    configuration = CONFIGURATION | {"leaderElection": election}
     with fresh_bed(muster, with_muster=True, configuration=configuration, replicas=2) as bed:
         create_queue_under(bed.api, policy, "long", QUOTA)
         create_queue_under(bed.api, "BestEffortFIFO", "free", 2 * ADMISSIONS)
