@@ -83,10 +83,15 @@ test("usage has GPU-hours and budgets", async () => {
   await row(page, "GPU-hours", "speech/queue").waitFor();
 });
 
-test("the keyboard reaches a Workload, and changes the theme", async () => {
+test("the theme follows the system or the keyboard, which also reaches a Workload", async () => {
   const ground = () =>
     page.locator("html").evaluate((root) => globalThis.getComputedStyle(root).backgroundColor);
   const light = await ground();
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.getByRole("button", { name: "Light theme" }).waitFor();
+  assert.notEqual(await ground(), light);
+  await page.emulateMedia({ colorScheme: "light" });
+  await page.getByRole("button", { name: "Dark theme" }).waitFor();
   await page.keyboard.press("Escape");
   await page.keyboard.press("t");
   assert.notEqual(await ground(), light);
@@ -167,7 +172,7 @@ test("a reclaim changes only what is confirmed, and the page follows live", asyn
   const dialog = page.getByRole("dialog");
   await page.getByRole("button", { name: "Plan a reclaim" }).click();
   await shows(dialog, /This would free 12 GPUs/);
-  await dialog.getByLabel("Also stop idle").check();
+  await dialog.getByLabel("Also stop idle Workloads", { exact: true }).check();
   await shows(dialog, /This would free 16 GPUs/);
   await page.keyboard.press("Escape");
   assert.equal(inactive(), "");

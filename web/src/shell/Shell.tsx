@@ -177,7 +177,7 @@ function Sidebar({ current }: { current?: View }) {
           </button>
         )}
         <p>
-          <span title={session.user}>{session.user}</span>
+          <span title={session.user}>{session.user.replace("system:serviceaccount:", "")}</span>
           <span title={session.context}>{session.context}</span>
         </p>
       </footer>

@@ -3,12 +3,14 @@ import { useSyncExternalStore } from "react";
 const system = matchMedia("(prefers-color-scheme: dark)");
 const listeners = new Set<() => void>();
 
+// Only applyTheme asks the system: Chromium sends no event for a change that a script has read.
 function current() {
-  return localStorage.getItem("theme") ?? (system.matches ? "dark" : "light");
+  return document.documentElement.dataset.theme;
 }
 
 export function applyTheme() {
-  document.documentElement.dataset.theme = current();
+  document.documentElement.dataset.theme =
+    localStorage.getItem("theme") ?? (system.matches ? "dark" : "light");
   for (const changed of listeners) changed();
 }
 system.addEventListener("change", applyTheme);

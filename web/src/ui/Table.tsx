@@ -22,7 +22,7 @@ interface Props<Row> {
   empty?: ReactNode;
 }
 
-const rowHeight = 36;
+const rowHeight = 40;
 const mostUnwindowed = 100;
 
 /** Sorts by the column that the address names, as in sort=Priority or sort=-Priority. */

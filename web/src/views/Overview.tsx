@@ -82,10 +82,11 @@ function Accelerator({ resource, total }: { resource: string; total: Total }) {
   const { session, scope } = useCluster();
   const { quota, held, running, busy, healthy, waiting } = total;
   const ofQuota = quota ? `${Math.round((100 * held) / quota)}% of quota` : "reserved by Workloads";
+  const quotaNote = quota === null ? "ClusterQueues cannot be read" : "of all queues";
   return (
     <Card
       title={resource}
-      hint={scope && `Quota is the cluster's; the rest is of ${scope}`}
+      hint={scope && quota !== null && `Quota is the cluster's; the rest is of ${scope}`}
       tools={session.prometheus && <Tabs label="Time span" param="span" options={spans} />}
     >
       <dl className="stats">
@@ -93,7 +94,7 @@ function Accelerator({ resource, total }: { resource: string; total: Total }) {
           label="Quota"
           swatch="quota"
           value={count(quota)}
-          note={healthy === null ? "of all queues" : `${count(healthy)} healthy on nodes`}
+          note={healthy === null ? quotaNote : `${count(healthy)} healthy on nodes`}
         />
         <Stat label="Held" swatch="held" value={count(held)} note={ofQuota} />
         <Stat label="Running" swatch="running" value={count(running)} note="in running pods" />

@@ -54,7 +54,9 @@ export function WorkloadPage(named: Named) {
       <div className="aside">
         <div className="stack">
           <Explanation workload={workload} />
-          {session.prometheus && held && <LoadHistory namespace={namespace} name={name} />}
+          {session.prometheus && held && workload.state !== "Provisioning" && (
+            <LoadHistory namespace={namespace} name={name} />
+          )}
           <Pods workload={workload} />
         </div>
         <Timeline workload={workload} />
