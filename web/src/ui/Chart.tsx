@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useRef, useState } from "react";
+import { useLayoutEffect, useMemo, useRef, useState } from "react";
 import uPlot from "uplot";
 import { useTheme } from "../shell/theme";
 import { count, moment } from "./format";
@@ -110,7 +110,7 @@ export function Chart({ label, lines, courses, daily, percent }: Props) {
   const theme = useTheme();
   const data = useMemo(() => align(lines, courses), [lines, courses]);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const element = box.current as HTMLDivElement;
     const size = () => ({ width: element.clientWidth, height: element.clientHeight });
     const options = {
@@ -128,7 +128,7 @@ export function Chart({ label, lines, courses, daily, percent }: Props) {
       made.destroy();
     };
   }, [lines, daily, percent, theme]);
-  useEffect(() => plot?.setData(data), [plot, data]);
+  useLayoutEffect(() => plot?.setData(data), [plot, data]);
 
   const time = pointed === null ? undefined : data[0][pointed];
   return (
