@@ -12,7 +12,7 @@ namespace {
 api::Node starterNode(std::string_view labels, std::string_view resources,
                       std::string_view taints = "") {
   return api::readNode(test::yaml(fmt::format(
-      "{{metadata: {{labels: {{kubernetes.io/hostname: n, {0}}}}}, spec: {{taints: [{2}]}}, "
+      "{{metadata: {{labels: {{kubernetes.io/hostname: a, {0}}}}}, spec: {{taints: [{2}]}}, "
       "status: {{capacity: {{pods: 110, {1}}}, allocatable: {{pods: 110, {1}}}}}}}",
       labels, resources, taints)));
 }

@@ -70,7 +70,10 @@ class Accounts : public testing::Test {
   }
 
   void restart() {
-    plane.emplace(process, connection, api::defaultConfig());
+    api::Config config = api::defaultConfig();
+    // No pod ever runs here, and none may be waited for.
+    config.waitForPodsReady.reset();
+    plane.emplace(process, connection, std::move(config));
     plane->enableUsage(nullptr);
     plane->start();
     plane->lead();
