@@ -1,0 +1,1 @@
+"""A manager and two workers."""
