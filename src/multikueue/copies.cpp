@@ -49,12 +49,34 @@ void nameWorkloadAs(const char* key, Json& copy, const Sender& sender) {
   if (isLabelValue(name)) ensure(copy, "metadata", "labels", key) = name;
 }
 
+// The worker may run no more pods than the manager has admitted. Only a Job's one pod set can have
+// been admitted in part.
+std::optional<std::int32_t> partialCountOf(const api::Workload& workload) {
+  const auto& admission = workload.status.admission;
+  if (!admission || workload.spec.podSets.size() != 1 || admission->podSetAssignments.size() != 1) {
+    return std::nullopt;
+  }
+  const api::PodSet& podSet = workload.spec.podSets.front();
+  const std::int32_t count = admission->podSetAssignments.front().count.value_or(podSet.count);
+  return podSet.minCount && count < podSet.count ? std::optional(count) : std::nullopt;
+}
+
+// A minimum must lie below the count.
+bool isAdmittedAtItsMinimum(const api::Workload& workload) {
+  const auto count = partialCountOf(workload);
+  return count && *count <= *workload.spec.podSets.front().minCount;
+}
+
 void restoreTemplates(const jobs::Job& job, Json& object, const api::Workload& workload) {
   // In this state a stop has only its last write left, which restores.
   jobs::Job stopped = job;
   stopped.suspended = stopped.stopping = true;
   stopped.startNoted = false;
-  const jobs::Patch patch = job.adapter->stop(stopped, jobs::originalPlacements(job, &workload));
+  std::vector<jobs::Placement> placements = jobs::originalPlacements(job, &workload);
+  if (const auto count = partialCountOf(workload); count && !placements.empty()) {
+    placements.front().count = count;
+  }
+  const jobs::Patch patch = job.adapter->stop(stopped, placements);
   if (patch.edit) {
     patch.edit(object);
   } else {
@@ -83,6 +105,11 @@ bool isOfALonePod(const api::Workload& workload) {
 Json copyOfWorkload(const Json& stored, const Sender& sender) {
   Json copy = freshObject(api::kWorkloads, stored, sender);
   dropMembers(ensure(copy, "spec"), {"preemptionGates"});
+  if (const auto count = partialCountOf(sender.workload)) {
+    Json& podSet = ensure(copy, "spec", "podSets").as_array().front();
+    ensure(podSet, "count") = *count;
+    if (isAdmittedAtItsMinimum(sender.workload)) dropMembers(podSet, {"minCount"});
+  }
   Json& metadata = ensure(copy, "metadata");
   if (isOfALonePod(sender.workload)) {
     ensure(metadata, "annotations", gated::kIsGroupWorkload) = "true";
@@ -100,6 +127,9 @@ Json copyOfJob(const jobs::Job& job, Json joined, const Sender& sender) {
   undelegate(kind, joined);
   Json copy = freshObject(kind, joined, sender);
   nameWorkloadAs(api::labels::kPrebuiltWorkload, copy, sender);
+  if (isAdmittedAtItsMinimum(sender.workload)) {
+    dropMembers(ensure(copy, "metadata", "annotations"), {api::annotations::kJobMinParallelism});
+  }
   if (kind == api::kJobs) dropGeneratedSelector(ensure(copy, "spec"));
   // A job that vanished before the manager had seen its end would run again.
   if (kind == api::kJobs || kind.group == "jobset.x-k8s.io") {

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "api/codec.h"
+#include "jobs/batch_job.h"
 #include "jobs/naming.h"
 #include "jobs/registry.h"
 #include "jobs/workload_for_job.h"
@@ -46,6 +47,24 @@ TEST(Copies, OfAStartedJobOfAnyKindAreTheJobAsItsOwnerWroteIt) {
     EXPECT_TRUE(sent.suspended && !sent.stopping && sent.metadata.uid.empty());
     EXPECT_EQ(test::placementsOf(sent), test::placementsOf(written));
     EXPECT_FALSE(jobs::hasDrifted(sent, workload));
+  }
+}
+
+TEST(Copies, AskForNoMorePodsThanTheManagerHasAdmitted) {
+  const jobs::Adapter& adapter = jobs::batchJob();
+  const std::string origin = "east";
+  const Json object = test::exampleOf(adapter, R"({"spec": {"parallelism": 4, "completions": 4},
+    "metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "2"}}})");
+  const jobs::Job job = adapter.read(object);
+  const Json stored = jobs::newWorkload(job, adapter.templates(object), {}, api::defaultConfig());
+  auto workload = api::read<api::Workload>(stored);
+  for (const std::int32_t admitted : {2, 3, 4}) {
+    workload.status.admission = api::Admission{"queue", {{.count = admitted}}};
+    const Json copy = copyOfJob(job, object, {workload, origin});
+    const auto offered = api::read<api::Workload>(copyOfWorkload(stored, {workload, origin}));
+    EXPECT_EQ(offered.spec.podSets.front().count, admitted);
+    EXPECT_THAT(adapter.validate(copy, nullptr), testing::IsEmpty());
+    EXPECT_FALSE(jobs::hasDrifted(adapter.read(copy), offered)) << admitted;
   }
 }
 
