@@ -258,7 +258,10 @@ class Part:
 def name_of(item: Any) -> Any:
     if not isinstance(item, dict):
         return None
-    return (item["kind"], item["metadata"]["name"]) if "metadata" in item else item.get("name")
+    if "metadata" in item:
+        return item["kind"], item["metadata"]["name"]
+    # One volume can be mounted twice.
+    return item.get("mountPath") or item.get("name")
 
 
 def parts_of(value: Any) -> dict[Any, Part]:

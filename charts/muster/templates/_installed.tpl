@@ -1571,6 +1571,7 @@
                 mountPath: {{ toJson $.settings.autoscaler.clusterApi.kubeconfig }}
                 subPath: "kubeconfig"
                 readOnly: true
+              - {name: "cluster-api", mountPath: "/etc/muster-cluster-api", readOnly: true}
 {{- end }}
             image: "muster:latest"
         volumes:
