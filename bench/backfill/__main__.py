@@ -146,8 +146,8 @@ def main() -> int:
     parser.add_argument(
         "--itp", type=Path, help="raw-traces.tar.gz of microsoft/elasticflow-traces"
     )
-    parser.add_argument("--jobs", type=int, default=20000, help="to generate (default: 20000)")
-    parser.add_argument("--seeds", type=int, default=5, help="generated traces (default: 5)")
+    parser.add_argument("--jobs", type=int, default=10000, help="to generate (default: 10000)")
+    parser.add_argument("--seeds", type=int, default=3, help="generated traces (default: 3)")
     parser.add_argument(
         "--speed-jobs", type=int, default=1000000, help="to time, or 0 (default: 1000000)"
     )
