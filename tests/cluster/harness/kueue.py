@@ -44,7 +44,10 @@ class Peer:
         self.system.kubectl("scale", f"deployment/{MANAGER}", f"--replicas={replicas}")
 
     def await_kinds(self):
-        self.cluster.kubectl("wait", "crds", "--all", "--for=condition=Established")
+        # kubectl fails on a definition that has no conditions yet.
+        eventually(
+            lambda: self.cluster.kubectl("wait", "crds", "--all", "--for=condition=Established")
+        )
 
 
 class RealKueue(Peer):
