@@ -26,10 +26,12 @@ interface Step extends Named {
 
 interface Plan {
   steps: Step[];
+  /** Once it is carried out, what has in fact been freed. */
+  frees: Devices;
   warnings?: string[];
 }
 
-type Outcome = Pick<Step, "message" | "frees"> & { result: Step["result"] | "Unknown" };
+type Outcome = Pick<Step, "message"> & { result: Step["result"] | "Unknown" };
 
 const stepsPerRequest = 50;
 
@@ -55,6 +57,7 @@ export function Reclaim({ target, idleAtFirst }: { target: string; idleAtFirst: 
   const [plan, setPlan] = useState<{ data?: Plan; refusal?: Refusal }>({});
   const [spared, setSpared] = useState<ReadonlySet<string>>(new Set());
   const [outcomes, setOutcomes] = useState<ReadonlyMap<string, Outcome>>(new Map());
+  const [freed, setFreed] = useState<Devices>({});
   const [phase, setPhase] = useState<"planning" | "working" | "done">("planning");
   const within = target === everything ? scope : (target.split("/")[0] ?? "");
 
@@ -81,12 +84,15 @@ export function Reclaim({ target, idleAtFirst }: { target: string; idleAtFirst: 
           steps: batch.map(({ name, uid, action }) => ({ name, uid, action })),
         };
         const ended = await call<Plan>(withQuery("reclaim", { scope: namespace }), { body }).then(
-          (answer) => answer.steps.map((step): [string, Outcome] => [step.uid, step]),
+          (answer) => {
+            setFreed((earlier) => sumDevices([earlier, answer.frees]));
+            return answer.steps.map((step): [string, Outcome] => [step.uid, step]);
+          },
           // Without the server's own answer, it may have acted all the same.
           ({ status, message }: Refusal) =>
             batch.map((step): [string, Outcome] => [
               step.uid,
-              { result: status >= 400 && status < 500 ? "Failed" : "Unknown", message, frees: {} },
+              { result: status >= 400 && status < 500 ? "Failed" : "Unknown", message },
             ]),
         );
         setOutcomes((earlier) => new Map([...earlier, ...ended]));
@@ -109,10 +115,8 @@ export function Reclaim({ target, idleAtFirst }: { target: string; idleAtFirst: 
       {label}
     </label>
   );
-  const freed = sumDevices(
-    (phase === "planning" ? confirmed : [...outcomes.values()]).map((s) => s.frees),
-  );
-  const gain = Object.keys(freed).length ? describe(freed) : "no quota";
+  const devices = phase === "planning" ? sumDevices(confirmed.map((step) => step.frees)) : freed;
+  const gain = Object.keys(devices).length ? describe(devices) : "no quota";
 
   return (
     <dialog
