@@ -127,14 +127,14 @@ def sent(entry, before=1):
     return entry | {"sent": before}
 
 
-def leaking(kib_per_job):
+def leaking(kib_per_job, leads=True):
     return [
         each
         for number in range(2000)
         for each in (
             {"submitted": f"x-{number}", "queue": "q", "parts": 1},
             {"cancelled": f"x-{number}"},
-            {"pid": 1, "leads": True, "kib": 40_000 + number * kib_per_job},
+            {"pid": 1, "leads": leads, "kib": 40_000 + number * kib_per_job},
         )
     ]
 
@@ -197,6 +197,7 @@ PLANTED = [
     ("usage adds up", {"usage": []}),
     ("usage adds up", {"usage": [stored("record", "today", held={"q": 50_000})]}),
     ("flat memory", {"a_runs": leaking(3)}),
+    ("flat memory", {"a_runs": [*leaking(0)[:3], *leaking(0, leads=False), *leaking(3)]}),
     ("no crash", {"a_runs": [{"ending": "muster was killed by signal 11"}]}),
     ("the history is whole", {"a_runs": [queue(reserved=2) | {"after": 2}]}),
     ("the history is whole", {"a_runs": [{"rewound": 3}]}),

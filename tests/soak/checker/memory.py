@@ -1,6 +1,6 @@
 """Whether resident memory grows with the number of jobs that a leader has seen."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import median
 from typing import NamedTuple
 
@@ -22,11 +22,15 @@ class Term(NamedTuple):
 def longest_term(history):
     """None if no leader was sampled often enough."""
     samples = defaultdict(list)
+    # A replica that has just restarted is still named in the Lease, and may then stand by.
+    breaks = Counter()
     submitted = 0
     for entry in history:
         submitted += "submitted" in entry
         if entry.get("leads"):
-            samples[entry["pid"]].append((submitted, entry["kib"] / 1024))
+            samples[entry["pid"], breaks[entry["pid"]]].append((submitted, entry["kib"] / 1024))
+        elif "leads" in entry:
+            breaks[entry["pid"]] += 1
     term = max(samples.values(), key=lambda each: each[-1][0] - each[0][0], default=[(0, 0)])
     first, jobs = term[0][0], term[-1][0] - term[0][0]
     quarters = [[] for _ in range(4)]
