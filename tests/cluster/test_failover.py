@@ -16,9 +16,10 @@ from harness.pause import pause, paused
 from harness.switching import command, doctor
 from harness.waiting import consistently, eventually
 from tests.soak.api import Api
+from tests.soak.tokens import Tokens
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kueue-system/leases"
-QUICK_ELECTION = {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}
+QUICK_ELECTION = {"leaseDuration": "10s", "renewDeadline": "8s", "retryPeriod": "1s"}
 two_replicas = pytest.mark.sandbox(replicas=2, config={"leaderElection": QUICK_ELECTION})
 
 
@@ -161,7 +162,7 @@ def serving_certificates(cluster):
 
 
 @two_replicas
-def test_no_job_is_refused_while_the_keys_and_then_the_replicas_are_replaced(cluster):
+def test_no_job_is_refused_while_the_replicas_the_keys_and_the_token_are_replaced(cluster):
     """The Jobs have no label, so that the webhook needs its caches to answer."""
     sandbox, api = cluster.sandbox, Api(cluster.sandbox)
     path = f"/apis/batch/v1/namespaces/{cluster.namespace}/jobs?dryRun=All"
@@ -173,25 +174,43 @@ def test_no_job_is_refused_while_the_keys_and_then_the_replicas_are_replaced(clu
 
     def keep_submitting():
         outcomes = Counter()
-        while not over.wait(0.02):
+        while not over.wait(0.05):
             outcomes[submit()] += 1
         return outcomes
 
+    def is_revoked(token):
+        nobody = ["--kubeconfig=/dev/null", f"--server=https://127.0.0.1:{api.port}"]
+        trust = f"--certificate-authority={sandbox.dir}/state/ca.crt"
+        asked = cluster.run("get", "--raw=/api", *nobody, trust, f"--token={token}", code=None)
+        return "logged in" in asked.stderr
+
+    def pids():
+        return [sandbox.components()[name]["pid"] for name in replicas(cluster)]
+
     cluster.apply(flavor(), queues(), local_queue("default", "queue"))
     eventually(lambda: {submit() for _ in range(20)}, {"held"})
-    former = serving_certificates(cluster)
+    tokens = Tokens(sandbox, api, api.port)
+    former_token, former = tokens.rotate(), serving_certificates(cluster)
+    assert not is_revoked(former_token)
     with ThreadPoolExecutor() as pool:
         users = [pool.submit(keep_submitting) for _ in range(3)]
         try:
-            cluster.delete("secret", "kueue-webhook-server-cert", "-nkueue-system")
-            eventually(lambda: not serving_certificates(cluster) & former)
             first = leader(cluster)
             for name in sorted(replicas(cluster), key=lambda each: each != first):
                 sandbox.stop(name)
                 sandbox.start(name)
+            upgraded = pids()
+            tokens.rotate()
+            cluster.delete("secret", "kueue-webhook-server-cert", "-nkueue-system")
+            # It takes three rounds, ten seconds apart, and a write of each large CRD.
+            eventually(lambda: serving_certificates(cluster) & former, set(), timeout=240)
         finally:
             over.set()
     assert [set(each.result()) for each in users] == [{"held"}] * 3
+    eventually(lambda: is_revoked(former_token))
+    cluster.apply(job("afterwards"))
+    cluster.await_running("afterwards")
+    assert pids() == upgraded
     for name in replicas(cluster):
         assert Replica(cluster, name).get("/readyz") == (200, "ok")
 

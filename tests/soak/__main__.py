@@ -1,6 +1,7 @@
 """Runs every feature at once under faults, and holds the history against muster's invariants."""
 
 import argparse
+import os
 import signal
 import sys
 from pathlib import Path
@@ -44,6 +45,8 @@ def parse_arguments():
 def main():
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # The Go programs of the sandbox then trade memory for less time in their garbage collectors.
+    os.environ.setdefault("GOGC", "400")
     folder = arguments.out.absolute()
     try:
         if not arguments.check:

@@ -10,6 +10,7 @@ import time
 import yaml
 
 PATIENCE = 300
+OWN_NAMESPACE = "/api/v1/namespaces/kueue-system"
 CLUSTER_WIDE = {"Namespace", "ResourceFlavor", "Topology", "ClusterQueue", "AdmissionCheck"}
 CLUSTER_WIDE |= {"WorkloadPriorityClass", "ProvisioningRequestConfig", "CustomResourceDefinition"}
 

@@ -7,15 +7,13 @@ import threading
 import time
 from pathlib import Path
 
-import yaml
-
-from harness.manifests import manifest
+from harness.manifests import QUEUE_LABEL
 from tests.soak.api import PATIENCE, Api, SoakError
 from tests.soak.proxy import Proxy
 from tests.soak.recorder import Recorder
+from tests.soak.tokens import Tokens
 
 REPLICAS = ["muster", "muster-2"]
-OWN_NAMESPACE = "/api/v1/namespaces/kueue-system"
 LEASE = "c1f6bfd2.kueue.x-k8s.io"
 
 
@@ -28,31 +26,14 @@ class Bed:
         self.ports = {name: each.get("port") for name, each in sandbox.components().items()}
         self.over = threading.Event()
         self.failures = []
-        self.tokens = 0
+        self.tokens = Tokens(sandbox, self.api, self.proxy.port)
 
     def open(self):
         self.spawn(self.recorder.follow, self.over)
         self.spawn(self.proxy.accept)
-        self.issue_token()
+        self.tokens.rotate()
         self.restart_replicas()
         self.spawn(self.watch_replicas)
-
-    def issue_token(self):
-        """Gives the replicas a kubeconfig with a new token, and revokes the last one."""
-        self.tokens += 1
-        anchor = manifest("v1", "Secret", f"token-{self.tokens}")
-        self.api.create(anchor, "kueue-system")
-        bound = {"apiVersion": "v1", "kind": "Secret", "name": anchor["metadata"]["name"]}
-        request = {"spec": {"expirationSeconds": 7 * 86400, "boundObjectRef": bound}}
-        path = f"{OWN_NAMESPACE}/serviceaccounts/kueue-controller-manager/token"
-        token = json.loads(self.api.call("POST", path, request))["status"]["token"]
-        file = self.sandbox.dir / "state/muster.kubeconfig"
-        kubeconfig = yaml.safe_load(file.read_text())
-        kubeconfig["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{self.proxy.port}"
-        kubeconfig["users"][0]["user"]["token"] = token
-        file.with_suffix(".new").write_text(json.dumps(kubeconfig))
-        file.with_suffix(".new").replace(file)
-        self.api.delete(f"{OWN_NAMESPACE}/secrets/token-{self.tokens - 1}")
 
     def close(self):
         self.over.set()
@@ -85,6 +66,13 @@ class Bed:
         if not (found := self.wait_a_while(probe, PATIENCE)):
             raise SoakError(f"gave up waiting for {what} after {PATIENCE} s")
         return found
+
+    def submit(self, sort, name, chance):
+        items = sort(name, chance)
+        queue = items[0]["metadata"]["labels"][QUEUE_LABEL]
+        self.history.add(submitted=name, queue=queue, parts=len(items))
+        for item in items:
+            self.api.create(item, queue)
 
     def look(self, kind):
         with self.history.lock:

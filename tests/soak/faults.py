@@ -5,12 +5,13 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from harness.sandbox import muster
 from tests.soak import scene
-from tests.soak.bed import OWN_NAMESPACE
-from tests.soak.jobs import TEAMS
+from tests.soak.api import OWN_NAMESPACE
+from tests.soak.jobs import TEAMS, gang
 
 QUEUES = "/apis/kueue.x-k8s.io/v1beta2/clusterqueues"
 
@@ -79,21 +80,36 @@ def compact(bed, _):
     return struck
 
 
-def marked(bed, chance, path, key, value):
+@contextmanager
+def marked(bed, path, key, value):
     bed.api.annotate(path, key, value)
-    linger(chance, 3, 8)
+    yield
     bed.api.annotate(path, key, None)
-    return True
 
 
 def spoil_machines(bed, chance):
-    return marked(bed, chance, scene.MACHINE_SET, chance.choice(["fail", "hang"]), "all")
+    """It brings a gang along, since machines are seldom being bought at any one moment."""
+    how = chance.choice(["hang", "fail"])
+
+    def spoilt():
+        world = bed.history.world
+        return (world.machines_failed if how == "fail" else world.machines_made)["gang"]
+
+    with marked(bed, scene.MACHINE_SET, how, "all"):
+        before = spoilt()
+        bed.submit(gang, f"gang-bait-{chance.getrandbits(32)}", chance)
+        struck = bed.wait_a_while(lambda: spoilt() > before)
+        if how == "hang":
+            linger(chance, 3, 1.5 * scene.BOOT_LIMIT_SECONDS)
+    return struck
 
 
 def fail_node(bed, chance):
     racked = chance.random() < 0.6
     node = chance.choice(scene.RACKED_NODES if racked else scene.PLAIN_NODES)
-    return marked(bed, chance, f"/api/v1/nodes/{node}", "failed" if racked else "dead", "true")
+    with marked(bed, f"/api/v1/nodes/{node}", "failed" if racked else "dead", "true"):
+        linger(chance, 3, 8)
+    return True
 
 
 def lose_machine(bed, chance):
@@ -156,7 +172,7 @@ def lose_keys(bed, _):
 
 
 def rotate_token(bed, _):
-    bed.issue_token()
+    bed.tokens.rotate()
     return True
 
 

@@ -1,6 +1,5 @@
 """One run: a rough half, a rest with the cluster full, a gentle half, and a rest with it empty."""
 
-import os
 import random
 import sys
 import threading
@@ -8,7 +7,6 @@ import time
 from collections import defaultdict
 
 from harness.machines import POOL
-from harness.manifests import QUEUE_LABEL
 from harness.sandbox import Sandbox
 from tests.soak import jobs, scene, stored
 from tests.soak.api import PATIENCE, collection_of
@@ -120,12 +118,7 @@ class Soak:
 
     def submit(self, sort, chance):
         self.bed.wait_for("any job to end", lambda: len(self.world.open) < MOST_OPEN_JOBS)
-        name = f"{sort.__name__}-{self.steps}"
-        items = sort(name, chance)
-        queue = items[0]["metadata"]["labels"][QUEUE_LABEL]
-        self.history.add(submitted=name, queue=queue, parts=len(items))
-        for item in items:
-            self.api.create(item, queue)
+        self.bed.submit(sort, f"{sort.__name__}-{self.steps}", chance)
 
     def unleash(self, fault, chance):
         def strike():
@@ -220,8 +213,6 @@ class Soak:
 
 def soak(folder, seed, job_count, fault_count, without=()):
     """Leaves history.jsonl.gz and the components' logs in `folder`."""
-    # The garbage collector of the Go programs would otherwise take a quarter of their time.
-    os.environ.setdefault("GOGC", "400")
     folder.mkdir(parents=True, exist_ok=True)
     history = History(folder / "history.jsonl.gz")
     history.add(seed=seed, jobs=job_count, faults=fault_count, without=list(without))

@@ -22,6 +22,7 @@ from harness.manifests import (
 from tests.soak.stored import RACK
 
 LEASE_SECONDS = 10
+BOOT_LIMIT_SECONDS = 20
 RACKED_NODES = [f"node-{number}" for number in range(1, 5)]
 PLAIN_NODES = [f"node-{number}" for number in range(5, 12)]
 MACHINE_SET = "/apis/machine.openshift.io/v1beta1/namespaces/gang/machinesets/gang"
@@ -67,7 +68,7 @@ SANDBOX = {
             "groupBackoff": "2s",
             "drainTime": "10s",
             "policy": {
-                "maxNodeProvisionTime": "20s",
+                "maxNodeProvisionTime": f"{BOOT_LIMIT_SECONDS}s",
                 "scaleDown": {
                     "enabled": True,
                     "delayAfterAdd": "1s",

@@ -219,11 +219,9 @@ class Steps:
                 self.violate("machines within bounds", f"{name} has {after['replicas']} replicas")
 
     def on_machine(self, name, before, after):
-        if not before:
-            self.seen["machines made"] += 1
-        elif after and after["phase"] == "Failed" != before["phase"]:
-            self.seen["machines failed"] += 1
-        elif after and after["deleting"] and not before["deleting"]:
+        self.seen["machines made"] = self.world.machines_made.total()
+        self.seen["machines failed"] = self.world.machines_failed.total()
+        if before and after and after["deleting"] and not before["deleting"]:
             self.check_removal(name, after)
 
     def check_removal(self, name, machine):

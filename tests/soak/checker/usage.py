@@ -34,8 +34,6 @@ class Meter:
         """Only once nothing is held."""
         records = recorded(world)
         for queue in sorted(self.held.keys() | records):
-            if (
-                abs(records[queue] - self.held[queue])
-                > TOLERANCE * self.held[queue] + SLACK_GPU_SECONDS
-            ):
-                yield f"{queue} held {self.held[queue]} GPU-seconds, and {records[queue]} are recorded"
+            held, booked = self.held[queue], records[queue]
+            if abs(booked - held) > TOLERANCE * held + SLACK_GPU_SECONDS:
+                yield f"{queue} held {held} GPU-seconds, and {booked} are recorded"

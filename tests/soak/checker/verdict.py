@@ -123,6 +123,13 @@ class Verdict:
         quarters = ", ".join(f"{each:.1f}" for each in self.term.mib)
         return f"{quarters} MiB in the quarters of one leader's {self.term.jobs} jobs"
 
+    def describe_usage(self):
+        recorded = f"{usage.recorded(self.world).total():,} recorded"
+        # The meter has a sum only once everything has ended.
+        if "empty" not in self.rests:
+            return recorded
+        return f"{self.steps.meter.held.total():,.0f} held, {recorded}"
+
     def report(self):
         def listing(counts):
             return [f"  {count:7,}  {name}" for name, count in sorted(counts.items())]
@@ -136,7 +143,7 @@ class Verdict:
             *listing(self.mishaps),
             f"{self.revision:,} revisions in {self.seconds:.0f} s",
             *listing(self.steps.seen),
-            f"GPU-seconds: {self.steps.meter.held.total():,.0f} held, {usage.recorded(self.world).total():,} recorded",
+            f"GPU-seconds: {self.describe_usage()}",
             f"Memory: {self.describe_memory()}; at most {self.peak_mib:.1f} MiB in any replica",
             f"{len(self.violations)} violations",
         ]

@@ -1,6 +1,6 @@
 """The cluster as it stands after some entries of a history."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 STIRRING = {"workload", "job", "pod", "queue", "machine", "group", "request"}
 
@@ -20,6 +20,9 @@ class World:
         # The Job controller can make a pod just after the stop. muster does not charge for it.
         self.afterthoughts = set()
         self.succeeded = defaultdict(set)
+        # By the machine's set.
+        self.machines_made = Counter()
+        self.machines_failed = Counter()
 
     def take(self, entry):
         if "submitted" in entry:
@@ -38,6 +41,10 @@ class World:
             self.objects[kind][name] = after
         if kind == "pod":
             self.follow_pod(name, before, after)
+        elif kind == "machine" and after:
+            self.machines_made[after["owner"]] += not before
+            was_sound = not before or before["phase"] != "Failed"
+            self.machines_failed[after["owner"]] += was_sound and after["phase"] == "Failed"
         elif kind == "job" and after and after["ended"]:
             self.end(name, after["ended"].lower())
         elif kind == "workload" and after and "Evicted" in after["is"]:
