@@ -99,7 +99,9 @@ test("the theme follows the system or the keyboard, which also reaches a Workloa
   await page.getByRole("table", { name: "Workloads" }).waitFor();
   await page.keyboard.type("/voices");
   await shows(page.locator("output"), /^1 of /);
-  for (const key of ["Escape", "j", "Enter"]) await page.keyboard.press(key);
+  await page.keyboard.press("Escape");
+  assert.match(page.url(), /q=voices$/);
+  for (const key of ["j", "Enter"]) await page.keyboard.press(key);
   await shows(page.getByRole("heading", { level: 1 }), /^voices$/);
 });
 

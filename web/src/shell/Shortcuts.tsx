@@ -27,7 +27,10 @@ export function Shortcuts({ paths }: { paths: string[] }) {
       const target = event.target as HTMLElement;
       if (event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
       if (target.matches("input, select")) {
-        if (key === "Escape") document.querySelector("main")?.focus({ preventScroll: true });
+        if (key !== "Escape") return;
+        // The browser would empty a search.
+        event.preventDefault();
+        document.querySelector("main")?.focus({ preventScroll: true });
         return;
       }
       const path = /^\d$/.test(key) ? paths[Number(key) - 1] : undefined;
