@@ -6,6 +6,16 @@
 #include "engine/workloads.h"
 
 namespace muster::engine {
+namespace {
+
+bool mayHaveBookings(const State& state, NodeId queue) {
+  const ArenaId arena = state.queues[queue].arena;
+  return arena != kNone && std::ranges::any_of(state.arenas[arena].backfillers, [&](NodeId id) {
+           return !state.queues[id].lines.empty();
+         });
+}
+
+}  // namespace
 
 void Actions::carryOut(WorkloadId id, Plan plan) {
   // The bucket goes with its last member.
@@ -154,6 +164,8 @@ bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants
 // What the claimant could start with now, if it had no claim and took no victims.
 std::optional<Assignment> Actions::freeAssignment(WorkloadId id) {
   const Claim& claim = state_.claims.at(id);
+  // Only what it has claimed is known to delay no booking.
+  if (mayHaveBookings(state_, claim.queue)) return std::nullopt;
   const WithoutClaimedNodes aside(state_, id);
   promise(state_, claim.queue, claim.assignment.usage, -1);
   Plan plan =

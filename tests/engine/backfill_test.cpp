@@ -137,11 +137,12 @@ TEST(Backfill, ALimitBoundsNothingUntilTheChecksHavePassed) {
       {.metadata = {.key = {"", "check"}},
        .spec = {.controllerName = "example.com/check"},
        .status = {.conditions = {{.type = "Active", .status = "True"}}}});
+  world.queue("q", "", "gpu=16");
+  offer(world, "old", "q", "gpu=8", 100);
   world.queue(
       "q", "", "gpu=16",
       [](api::ClusterQueueSpec& spec) { spec.admissionChecksStrategy = {{{"check"}}}; },
       kBackfilling);
-  offer(world, "old", "q", "gpu=8", 100);
   offer(world, "big", "q", "gpu=16", 100);
   EXPECT_EQ(bookingsOf(world), "big@101");
   EXPECT_EQ(offer(world, "short", "q", "gpu=1", 1), "");
@@ -192,6 +193,21 @@ TEST(Backfill, APreemptorMayNotDelayTheReservationEither) {
   EXPECT_EQ(offer(world, "long", "q", "gpu=8", 500, 5), "");
   EXPECT_EQ(offer(world, "short", "q", "gpu=8", 60, 5), "-low");
   EXPECT_EQ(bookingsOf(world), "big@101");
+}
+
+TEST(Backfill, APreemptorWaitsForItsVictimInsteadOfMovingToTheReservedFlavor) {
+  World world;
+  world.queue("q", "", "small: gpu=8 | large: gpu=16",
+              preempting(api::PreemptionPolicy::LowerPriority, api::PreemptionPolicy::Never),
+              kBackfilling);
+  offer(world, "low", "q", "gpu=8", 5000, 0);
+  offer(world, "high", "q", "gpu=8", 100, 9);
+  offer(world, "big", "q", "gpu=16", 100, 5);
+  EXPECT_EQ(offer(world, "long", "q", "gpu=8", 500, 5), "-low");
+  world.release("low");
+  EXPECT_EQ(world.run(), "+long");
+  EXPECT_EQ(world.assigned("long"), "1 small");
+  EXPECT_EQ(bookingsOf(world), "big@102");
 }
 
 TEST(BackfillInCohort, BorrowersOfOtherQueuesHeedTheReservation) {
