@@ -274,7 +274,7 @@ Result<Trace> readRows(std::string_view bytes, Habits habits) {
   if (!trace && first.onlyDoubts()) {
     habits = first.habits();
     // Where commas part the cells and no cell shows otherwise, the point is the decimal mark.
-    if (header->delimiter == ',') habits.decimalComma = habits.decimalComma.value_or(false);
+    habits.trustsPoint = header->delimiter == ',';
     trace = RowReader(*header, habits).read();
   }
   if (trace && !header->ignored.empty()) {

@@ -89,6 +89,7 @@ Result<bool> Spelling::isDecimalMark(char mark, std::string_view text, bool cert
   const bool comma = mark == ',';
   if (certain && !habits_.decimalComma) habits_.decimalComma = comma;
   if (!habits_.decimalComma) {
+    if (!comma && habits_.trustsPoint) return true;
     doubted_ = true;
     return Error{fmt::format("{} could be a fraction or thousands; give --decimal point or comma",
                              quoteExcerpt(text))};

@@ -13,6 +13,8 @@ namespace muster::simulate {
 struct Habits {
   std::optional<bool> decimalComma;
   std::optional<bool> dayFirst;
+  // While the decimal mark is unknown, a point is taken for it. A comma stays in doubt.
+  bool trustsPoint = false;
 };
 
 // Reads numbers and times as people and spreadsheets write them. It learns the file's habits from
