@@ -278,7 +278,7 @@ TEST(MultiKueueSeeds, CatchAManagerThatSendsTheJobToALoser) {
       ensure(object, "status", "clusterName") = "w2";
     }
   };
-  expectCaught({.home = {.object = misread}}, "never named");
+  expectCaught({.home = {.object = misread}}, "is not its Workload's winner");
 }
 
 TEST(MultiKueueSeeds, CatchAManagerThatDoesNotWaitForThePodsToStop) {

@@ -47,8 +47,9 @@ std::string OnePlace::judgeWorker(const Site& worker, const Change& change, Time
     const Run run{std::string(lookup(object.meta.annotations, api::multikueue::kOriginUid)),
                   std::string(lookup(object.meta.annotations, "muster.dev/dispatch")), now};
     runs_[{worker.name, object.meta.uid}] = run;
-    if (named_.contains({run.attempt, worker.name})) return {};
-    return fmt::format("{} is sent to {}, which its Workload never named", object.title(),
+    const auto winner = named_.find(run.attempt);
+    if (winner != named_.end() && winner->second == worker.name) return {};
+    return fmt::format("{} is sent to {}, which is not its Workload's winner", object.title(),
                        worker.name);
   }
   const bool starts = change.before && isRunningPod(object) && !isRunningPod(*change.before);

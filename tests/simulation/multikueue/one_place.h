@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 
 #include "tests/simulation/multikueue/site.h"
 
@@ -36,8 +35,8 @@ class OnePlace {
   Site& manager_;
   std::vector<Site*> workers_;
   Duration lostTimeout_;
-  // Each attempt of a Workload, with the worker that it named.
-  std::set<std::pair<std::string, std::string>> named_;
+  // Each attempt of a Workload, with the worker that it named first.
+  std::map<std::string, std::string> named_;
   // When each attempt lost its right to run.
   std::map<std::string, Time> leftAt_;
   // By worker and the UID of a Job there.
