@@ -58,6 +58,14 @@ std::vector<Rehearsal::Member> Rehearsal::members() {
   return members;
 }
 
+std::optional<std::uint32_t> Rehearsal::rivalsOf(const Key& key) {
+  State& state = *engine_.state_;
+  catchUp(state);
+  const auto known = state.workloadIds.find(key);
+  if (known == state.workloadIds.end()) return std::nullopt;
+  return memberOf(state, state.workloads[known->second]).rivals;
+}
+
 bool Rehearsal::anyWaits() const {
   const State& state = *engine_.state_;
   return std::ranges::any_of(

@@ -28,6 +28,8 @@ class Rehearsal {
   Engine& engine() { return engine_; }
   // In the order in which the engine heard of them.
   std::vector<Member> members();
+  // As in `Member`. Absent for an unknown Workload.
+  std::optional<std::uint32_t> rivalsOf(const Key& key);
   bool anyWaits() const;
 
   // Its checks have passed and its pods are ready. Returns when its enforced limit ends it.

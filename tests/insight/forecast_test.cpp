@@ -197,8 +197,10 @@ TEST(RunTimes, AWorkloadGivesItsFactsAndOnlyASuccessIsRemembered) {
   const RunFacts facts = runFactsOf(workload, {.defaultRunTime = seconds(900)}, 0, kForecastNow);
   EXPECT_EQ(facts.limit, seconds(800));
   EXPECT_EQ(facts.activeDeadline, seconds(700));
-  EXPECT_EQ(facts.elapsed, seconds(40));
   EXPECT_EQ(runFactsOf(workload, {}, 50, kForecastNow).activeDeadline, seconds(50));
+  workload.spec.podSets[0].podTemplate.activeDeadlineSeconds = 0;
+  const RunFacts unlimited = runFactsOf(workload, {}, 0, kForecastNow);
+  EXPECT_EQ(unlimited.elapsed, seconds(40));
 
   RunHistory history;
   workload.status.conditions.push_back({"Finished", "True", "Failed", "", kForecastNow});
@@ -206,7 +208,7 @@ TEST(RunTimes, AWorkloadGivesItsFactsAndOnlyASuccessIsRemembered) {
   EXPECT_EQ(history.kinds(), 0);
   workload.status.conditions.back().reason = "Succeeded";
   history.note(workload);
-  EXPECT_EQ(history.estimate(facts.likeness, {}).length, seconds(40));
+  EXPECT_EQ(history.estimate(unlimited.likeness, {}).length, seconds(40));
 }
 
 }  // namespace

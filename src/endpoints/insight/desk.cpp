@@ -1,5 +1,8 @@
 #include "endpoints/insight/desk.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -27,6 +30,13 @@ net::ServerResponse comeBackLater(int code, std::string_view reason, std::string
   net::ServerResponse response = failure(code, reason, message);
   response.headers.emplace_back("Retry-After", "1");
   return response;
+}
+
+// Where threads share too little CPU, admissions and webhooks go first. Failure does no harm.
+void yieldToOtherThreads() {
+  constexpr int kNicerBy = 10;
+  const auto thread = static_cast<id_t>(gettid());
+  setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNicerBy);
 }
 
 // A fault in answering a question must not end the control plane.
@@ -161,6 +171,8 @@ class Desk::Impl {
 
   // The only member that runs on the desk's thread.
   void answer(Batch& batch) {
+    // Freeing it can wait until the answers are out.
+    const auto former = batch.picture ? std::exchange(outlook_, std::nullopt) : std::nullopt;
     for (const Question& question : batch.questions) {
       const Instant began = loop_->monotonic();
       forecastUntil_ = began + kLongestForecast;
@@ -199,7 +211,10 @@ class Desk::Impl {
   Instant forecastUntil_;
 
   std::unique_ptr<net::EventLoop> loop_ = std::make_unique<net::EventLoop>();
-  std::thread thread_{[this] { loop_->run(); }};
+  std::thread thread_{[this] {
+    yieldToOtherThreads();
+    loop_->run();
+  }};
 };
 
 Desk::Desk(net::EventLoop& stateLoop, controllers::ControlPlane& plane, const api::Config& config)

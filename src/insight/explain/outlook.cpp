@@ -146,9 +146,15 @@ void Outlook::estimateAll() {
 
 void Outlook::estimate(std::optional<Key> only) {
   forecast::StartQuestion question{.only = only};
-  question.runTimeOf = [this](const Key& key) {
-    const WorkloadPtr workload = find(key);
-    return workload ? runTimeOf(*workload) : forecast::RunTime();
+  // A search for each would miss the processor's caches many times over.
+  using Name = std::pair<std::string_view, std::string_view>;
+  boost::unordered_flat_map<Name, const api::Workload*> byName(picture_.workloads.size());
+  for (const WorkloadPtr& each : picture_.workloads) {
+    byName.emplace(Name(each->metadata.key.ns, each->metadata.key.name), each.get());
+  }
+  question.runTimeOf = [&](const Key& key) {
+    const auto found = byName.find(Name(key.ns, key.name));
+    return found != byName.end() ? runTimeOf(*found->second) : forecast::RunTime();
   };
   question.heldUntil = [this](const Key& key) -> std::optional<Time> {
     const WorkloadPtr workload = find(key);

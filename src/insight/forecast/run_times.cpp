@@ -143,13 +143,15 @@ RunTime RunHistory::estimate(const Likeness& likeness, Duration elapsed) const {
 
 RunFacts runFactsOf(const api::Workload& workload, const api::QueueRules& rules,
                     std::int64_t jobDeadlineSeconds, Time now) {
-  RunFacts facts{.limit = rules.runTimeLimit(workload.spec.maximumExecutionTimeSeconds),
-                 .likeness = likenessOf(workload)};
+  RunFacts facts{.limit = rules.runTimeLimit(workload.spec.maximumExecutionTimeSeconds)};
   const std::chrono::seconds used(workload.status.accumulatedPastExecutionTimeSeconds.value_or(0));
   if (facts.limit) facts.limit = std::max(*facts.limit - used, Duration(0));
   if (const std::int64_t seconds = deadlineOf(workload, jobDeadlineSeconds); seconds > 0) {
     facts.activeDeadline = std::chrono::seconds(std::min<std::int64_t>(seconds, INT32_MAX));
   }
+  // The rest is only for the history, and would be a good part of a forecast's cost.
+  if (facts.limit || facts.activeDeadline) return facts;
+  facts.likeness = likenessOf(workload);
   const std::optional<Time> admitted = admissionTime(workload);
   if (admitted && !lifecycle::isEvicted(workload.status)) {
     facts.elapsed = std::max(now - *admitted, Duration(0));

@@ -1,7 +1,9 @@
 #include "insight/forecast/starts.h"
 
 #include <algorithm>
+#include <map>
 
+#include "engine/inquiry.h"
 #include "insight/forecast/run_ahead.h"
 
 namespace muster::insight::forecast {
@@ -9,26 +11,13 @@ namespace {
 
 constexpr std::size_t kStepsPerLookAtClock = 32;
 
-// They hold nothing, and nothing that they could get is of use to this one.
-void dropWaitingStrangers(engine::Rehearsal& rehearsal, const Key& workload) {
-  using Member = engine::Rehearsal::Member;
-  using enum engine::Rehearsal::Stage;
-  const std::vector<Member> members = rehearsal.members();
-  const auto own = std::ranges::find(members, workload, &Member::key);
-  if (own == members.end()) return;
-  // From the back, so that the head of each line changes only once.
-  std::for_each(members.rbegin(), members.rend(), [&](const Member& each) {
-    const bool waits = each.stage == Waiting || each.stage == Held;
-    if (waits && each.rivals != own->rivals) rehearsal.end(each.key);
-  });
-}
-
 class StartScript : public Script {
  public:
-  explicit StartScript(const StartQuestion& question) : question_(question) {}
+  StartScript(engine::Engine engine, Time now, const StartQuestion& question)
+      : question_(question), now_(now), rehearsal_(std::move(engine)) {}
 
   std::optional<Duration> runTimeOf(const Key& workload) override {
-    std::optional<RunTime>& runTime = runs_[workload].runTime;
+    std::optional<RunTime>& runTime = estimates_[workload].runTime;
     if (!runTime) runTime = question_.runTimeOf(workload);
     return runTime->length;
   }
@@ -39,8 +28,12 @@ class StartScript : public Script {
 
   void found(const engine::Rehearsal::Member& member, std::optional<Time> end) override {
     using enum engine::Rehearsal::Stage;
-    runs_[member.key].rivals = member.rivals;
-    StartEstimate& estimate = estimates_[member.key] = {.end = end};
+    const bool waits = member.stage == Waiting || member.stage == Held;
+    // It holds nothing, and nothing that it could get is of use to the one asked about.
+    if (waits && onlyRivals_ && member.rivals != *onlyRivals_) return rehearsal_.end(member.key);
+    StartEstimate& estimate = estimates_[member.key];
+    estimate.end = end;
+    estimate.rivals = member.rivals;
     if (member.stage == Holding || (member.stage == Leaving && !member.preempted)) {
       estimate.start = member.admittedAt.value_or(now_);
       answered_ |= member.key == question_.only;
@@ -53,7 +46,7 @@ class StartScript : public Script {
     StartEstimate& estimate = estimates_[admit.workload];
     estimate.end = end;
     if (estimate.start) return;
-    const auto weakest = weakest_.find(runs_[admit.workload].rivals);
+    const auto weakest = weakest_.find(estimate.rivals);
     estimate.start = now;
     estimate.basis = weakest == weakest_.end() ? std::nullopt : std::optional(weakest->second);
     answered_ |= admit.workload == question_.only;
@@ -66,7 +59,7 @@ class StartScript : public Script {
   }
 
   void ended(const Key& workload, Time /*now*/, bool byLimit) override {
-    const Run& run = runs_[workload];
+    const StartEstimate& run = estimates_[workload];
     // It was leaving already.
     if (!run.runTime) return;
     const Basis basis = byLimit ? Basis::MaximumExecutionTime : run.runTime->basis;
@@ -79,26 +72,21 @@ class StartScript : public Script {
     return steps_ % kStepsPerLookAtClock != 0 || !question_.outOfTime || !question_.outOfTime();
   }
 
-  StartEstimates run(engine::Engine engine, Time now) && {
-    now_ = now;
-    engine::Rehearsal rehearsal(std::move(engine));
-    if (question_.only) dropWaitingStrangers(rehearsal, *question_.only);
-    runAhead(rehearsal, now, *this);
+  StartEstimates run() && {
+    estimates_.reserve(engine::Inquiry(rehearsal_.engine()).workloads());
+    if (question_.only) onlyRivals_ = rehearsal_.rivalsOf(*question_.only);
+    runAhead(rehearsal_, now_, *this);
     return std::move(estimates_);
   }
 
  private:
-  struct Run {
-    std::optional<RunTime> runTime;
-    std::uint32_t rivals = 0;
-  };
-
   const StartQuestion& question_;
   Time now_;
+  engine::Rehearsal rehearsal_;
+  std::optional<std::uint32_t> onlyRivals_;
   StartEstimates estimates_;
-  std::unordered_map<Key, Run> runs_;
   // By group of rivals, among the runs that have ended.
-  std::unordered_map<std::uint32_t, Basis> weakest_;
+  std::map<std::uint32_t, Basis> weakest_;
   bool answered_ = false;
   std::size_t steps_ = 0;
 };
@@ -106,7 +94,7 @@ class StartScript : public Script {
 }  // namespace
 
 StartEstimates estimateStarts(engine::Engine engine, Time now, const StartQuestion& question) {
-  return StartScript(question).run(std::move(engine), now);
+  return StartScript(std::move(engine), now, question).run();
 }
 
 }  // namespace muster::insight::forecast

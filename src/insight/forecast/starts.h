@@ -1,7 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <functional>
-#include <unordered_map>
 
 #include "engine/engine.h"
 #include "insight/forecast/run_times.h"
@@ -17,6 +17,10 @@ struct StartEstimate {
   std::optional<Basis> basis;
   // The victims of its first start.
   std::vector<Key> preempts;
+  // Absent unless it has run.
+  std::optional<RunTime> runTime;
+  // Equal for Workloads that compete for quota or nodes.
+  std::uint32_t rivals = 0;
 };
 
 struct StartQuestion {
@@ -32,7 +36,7 @@ struct StartQuestion {
   std::function<bool()> outOfTime;
 };
 
-using StartEstimates = std::unordered_map<Key, StartEstimate>;
+using StartEstimates = boost::unordered_flat_map<Key, StartEstimate, std::hash<Key>>;
 
 // For every Workload in the engine, if nothing more is submitted.
 StartEstimates estimateStarts(engine::Engine engine, Time now, const StartQuestion& question);
