@@ -158,6 +158,15 @@ def admission_under_questions(bed: Bed, asker: Asker, leader: str) -> list[float
         thread.join()
 
 
+def await_idle(bed: Bed) -> None:
+    """The API server goes on converting for its cache of v1beta1 after the writes have stopped."""
+    while True:
+        before = bed.server_cpu_seconds()
+        time.sleep(3)
+        if bed.server_cpu_seconds() - before < 0.3:
+            return
+
+
 def measure(muster: Path, policy: str, waiting: int) -> Figures:
     election = {"leaderElect": True, "leaseDuration": "120s", "renewDeadline": "100s"}
     configuration = CONFIGURATION | {"leaderElection": election}
@@ -169,6 +178,7 @@ def measure(muster: Path, policy: str, waiting: int) -> Figures:
         store_all(bed, "Workloads", map(stored_workload, range(total)))
         progress("Waiting until each has its reason")
         await_quiet(bed.api)
+        await_idle(bed)
         status = bed.api.get(f"{KUEUE}/clusterqueues/long")["status"]
         if status["pendingWorkloads"] != waiting:
             raise BenchError(f"{status['pendingWorkloads']} Workloads wait, not {waiting}")

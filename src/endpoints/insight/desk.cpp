@@ -34,7 +34,7 @@ net::ServerResponse comeBackLater(int code, std::string_view reason, std::string
 
 // Where threads share too little CPU, admissions and webhooks go first. Failure does no harm.
 void yieldToOtherThreads() {
-  constexpr int kNicerBy = 10;
+  constexpr int kNicerBy = 5;
   const auto thread = static_cast<id_t>(gettid());
   setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) + kNicerBy);
 }
