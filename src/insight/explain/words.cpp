@@ -28,6 +28,7 @@ std::string describeShortfall(const engine::Shortfall& lack, const std::string& 
 std::string describeShortage(const engine::Diagnosis& diagnosis, const std::string& clusterQueue) {
   constexpr std::size_t kMostSentences = 6;
   std::vector<std::string> sentences;
+  sentences.reserve(diagnosis.shortfalls.size());
   for (const engine::Shortfall& lack : diagnosis.shortfalls) {
     sentences.push_back(describeShortfall(lack, clusterQueue, diagnosis.cohort));
   }

@@ -74,7 +74,7 @@ std::string formatDay(Time time) {
 }
 
 Result<Time> parseDay(std::string_view text) {
-  const auto day = parseTime(std::string(text) + "T00:00:00Z");
+  auto day = parseTime(std::string(text) + "T00:00:00Z");
   if (day && formatDay(*day) == text) return day;
   return Error{fmt::format("{} is not a day such as 2026-03-31", quoteExcerpt(text))};
 }

@@ -19,7 +19,7 @@ class Dashboard:
         self.key = urlsplit(url).fragment.removeprefix("key=")
 
     def request(self, path, body=None, token=None, headers=None):
-        """The status and the answer, for a request like the page's. A header of None is left out."""
+        """The status and answer for a request like the page's. A header of None is left out."""
         own = {"X-Muster-Dashboard": "1", "Authorization": f"Bearer {token or self.key}"}
         sent = {name: value for name, value in (own | (headers or {})).items() if value}
         connection = http.client.HTTPConnection("127.0.0.1", urlsplit(self.url).port, timeout=60)
