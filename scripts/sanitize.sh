@@ -31,7 +31,7 @@ build_checked() {
 
 sanitize_address() {
   build_checked address unit_tests
-  # A seed takes about a hundred times as long as in the release build.
+  # Here a seed takes seconds, so the usual number would take hours.
   MUSTER_SEEDS=${MUSTER_SEEDS:-20} ctest --test-dir build/address --output-on-failure \
     --no-tests=error --timeout 7200 --parallel "$(nproc)" "$@"
 }
