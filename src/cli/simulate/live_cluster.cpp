@@ -8,6 +8,7 @@
 #include "controllers/topology/site_feed.h"
 #include "controllers/workloads/ledger_feed.h"
 #include "install/adopted_config.h"
+#include "kube/insight_client.h"
 
 namespace muster::cli {
 namespace {
@@ -28,8 +29,8 @@ void copyByName(const kube::Cache<T>& cache, std::map<std::string, T>& objects) 
   cache.forEach([&](const T& object) { objects[object.metadata.key.name] = object; });
 }
 
-// Within one second, the versions of their jobs tell best which came first: a job that waits is
-// not written again, and its Workload is.
+// Within one second, the versions of their jobs mostly tell which came first: a job that waits is
+// written less often than its Workload.
 std::vector<simulate::StoredWorkload> workloadsByArrival(const controllers::Cluster& cluster) {
   std::vector<std::pair<ResourceVersion, simulate::StoredWorkload>> found;
   cluster.workloads.forEach([&](const controllers::WorkloadPtr& workload) {
@@ -50,6 +51,41 @@ std::vector<simulate::StoredWorkload> workloadsByArrival(const controllers::Clus
   return stored;
 }
 
+// Empty if no muster answers.
+std::map<Key, PlaceInLine> placesInLine(kube::Session& session) {
+  std::map<Key, PlaceInLine> places;
+  const Result<Json> estimates = kube::fetchEstimates(session, "");
+  if (!estimates) return places;
+  for (const Json& row : items(at(*estimates, "items"))) {
+    if (const auto position = asInteger(at(row, "position"))) {
+      places[api::readMetadata(row).key] = {std::string(asText(at(row, "clusterQueue"))),
+                                            *position};
+    }
+  }
+  return places;
+}
+
+// Only the running muster knows for sure which of one second and one queue came first.
+void followLines(std::vector<simulate::StoredWorkload>& stored,
+                 const std::map<Key, PlaceInLine>& places) {
+  std::map<std::pair<Time, std::string_view>, std::vector<simulate::StoredWorkload*>> ties;
+  for (simulate::StoredWorkload& each : stored) {
+    const api::ObjectMeta& meta = each.workload->metadata;
+    if (const auto place = places.find(meta.key); place != places.end()) {
+      ties[{meta.creationTimestamp, place->second.clusterQueue}].push_back(&each);
+    }
+  }
+  for (const auto& [tie, slots] : ties) {
+    std::vector<simulate::StoredWorkload> tied;
+    tied.reserve(slots.size());
+    for (const simulate::StoredWorkload* slot : slots) tied.push_back(*slot);
+    std::ranges::sort(tied, {}, [&](const simulate::StoredWorkload& each) {
+      return places.at(each.workload->metadata.key).position;
+    });
+    for (std::size_t i = 0; i < slots.size(); ++i) *slots[i] = std::move(tied[i]);
+  }
+}
+
 }  // namespace
 
 Result<LiveCluster> LiveCluster::read(kube::Session& session, std::optional<api::Config> config) {
@@ -59,6 +95,7 @@ Result<LiveCluster> LiveCluster::read(kube::Session& session, std::optional<api:
   live.config_ = *std::move(chosen);
   live.onlooker_ = std::make_shared<Onlooker>(session.access(), live.config_);
   if (const auto mirrored = live.onlooker_->mirror(); !mirrored) return mirrored.error();
+  live.places_ = placesInLine(session);
   live.now_ = wholeSeconds(live.onlooker_->loop.now());
   return live;
 }
@@ -88,8 +125,9 @@ simulate::Setup LiveCluster::setup(bool withUsage) const {
 
 Result<simulate::Trace> LiveCluster::trace(const simulate::Setup& setup, bool replay,
                                            std::optional<Duration> assumed) const {
-  Result<simulate::Trace> trace = simulate::traceOfStored(
-      workloadsByArrival(onlooker_->plane.cluster()), setup, {now_, replay, assumed});
+  std::vector<simulate::StoredWorkload> stored = workloadsByArrival(onlooker_->plane.cluster());
+  followLines(stored, places_);
+  Result<simulate::Trace> trace = simulate::traceOfStored(stored, setup, {now_, replay, assumed});
   if (!trace) return trace;
   trace->demandOf = [seen = onlooker_](const api::Config& config, const api::Workload& workload) {
     return controllers::demandIn(seen->plane.cluster(), config, workload);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "kube/session.h"
@@ -8,6 +9,11 @@
 namespace muster::cli {
 
 struct Onlooker;
+
+struct PlaceInLine {
+  std::string clusterQueue;
+  std::int64_t position = 0;
+};
 
 // A cluster as it was at one moment. Nothing is written to it.
 class LiveCluster {
@@ -23,6 +29,7 @@ class LiveCluster {
  private:
   api::Config config_;
   Time now_;
+  std::map<Key, PlaceInLine> places_;
   std::shared_ptr<Onlooker> onlooker_;
 };
 
