@@ -53,7 +53,7 @@ std::string nameOfInput(const std::string& path) {
 }
 
 Result<Duration> lengthOfFlag(const char* flag, const std::string& text) {
-  const Result<Duration> length = parseDuration(text);
+  Result<Duration> length = parseDuration(text);
   if (!length) return Error{fmt::format("{}: {}", flag, length.error().message)};
   if (*length < Duration(0)) return Error{fmt::format("{} must not be negative", flag)};
   return length;

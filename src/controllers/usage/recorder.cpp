@@ -63,9 +63,13 @@ void UsageRecorder::writeNext() {
   auto use = insight::firstUse(meter_.spans(), from, target_);
   const Time reached = use ? std::min(from, target_) : target_;
   const bool advanced = std::exchange(reached_, reached) < reached;
-  if (use) write(*std::move(use));
-  if (!use) busy_ = lagging_ = false;
-  if (advanced || !use) releaseWaiting();
+  const bool done = !use;
+  if (done) {
+    busy_ = lagging_ = false;
+  } else {
+    write(*std::move(use));
+  }
+  if (advanced || done) releaseWaiting();
 }
 
 void UsageRecorder::write(insight::UsageDay use) {
