@@ -18,6 +18,7 @@ def play(tmp_path):
         """Each command that the story shows, with what follows it."""
         output = run(ROOT / "dev", "demo", *story, env=env, input="").stdout
         assert all(each["running"] for each in sandbox.components().values())
+        assert output.rstrip().endswith(f"dashboard --kubeconfig {sandbox.kubeconfig}")
         return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", output, re.MULTILINE)
 
     yield shown

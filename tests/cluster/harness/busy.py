@@ -34,9 +34,18 @@ RUNNING = {
 }
 
 
+def placed(gpus):
+    """Small pods get two racks, so that they split no node that a large one or the gang needs."""
+    operator = "In" if gpus < 8 else "NotIn"
+    racks = {"key": "sandbox.muster.dev/rack", "operator": operator, "values": ["r1", "r2"]}
+    terms = {"nodeSelectorTerms": [{"matchExpressions": [racks]}]}
+    return {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}
+
+
 def limited(name, gpus, pods, load=85, minutes=90):
     limit = {"kueue.x-k8s.io/max-exec-time-seconds": str(60 * minutes)}
-    return gpu_job(name, gpus, pods=pods, labels=limit, simulate={"gpu-utilization": str(load)})
+    simulate = {"gpu-utilization": str(load)}
+    return gpu_job(name, gpus, placed(gpus), pods=pods, labels=limit, simulate=simulate)
 
 
 def make_teams(cluster):
@@ -82,7 +91,9 @@ def make_busy(cluster):
     for name, team in teams.items():
         jobs = [limited(job, *shape) for job, shape in RUNNING[name].items()]
         team.apply(local_queue("queue", name), jobs)
-    teams["speech"].apply(gpu_job("notebook", 4, simulate=UNUSED), gpu_pod("debug"))
+    debug = gpu_pod("debug")
+    debug["spec"] |= placed(1)
+    teams["speech"].apply(gpu_job("notebook", 4, placed(4), simulate=UNUSED), debug)
     teams["robotics"].apply(gpu_job("misplaced", 8, NOWHERE))
     teams["language"].apply(gpu_workload("forgotten", 4))
     eventually(
