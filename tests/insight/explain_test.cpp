@@ -19,6 +19,7 @@ constexpr const char* kBackfills = R"(muster.dev/backfill: "true")";
 
 std::vector<std::string> namesOf(const Holders& holders) {
   std::vector<std::string> names;
+  names.reserve(holders.first.size());
   for (const Holder& each : holders.first) names.push_back(each.party.workload.name);
   return names;
 }

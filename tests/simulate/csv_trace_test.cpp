@@ -30,6 +30,7 @@ TEST(CsvTrace, EveryWayToSaveItGivesTheSameJobs) {
       "name,submit,duration,limit,gpus,cpu\n"
       "a,2025-02-01T09:30:00Z,5400,7200,8,0.5\n"
       "b,2025-02-13T15:00:00Z,60,,1,2\n";
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): each file takes several lines.
   const std::vector<std::string> files{
       clean,
       "\xEF\xBB\xBF" + clean,
@@ -47,6 +48,7 @@ TEST(CsvTrace, EveryWayToSaveItGivesTheSameJobs) {
       "name,submit,duration,limit,gpus,cpu\n"
       "a,1738402200,1.5h,7.2e3,8,0.5\nb,1739458800000,60,,1,2\n",
   };
+  // NOLINTEND(bugprone-suspicious-missing-comma)
   for (const std::string& file : files) {
     EXPECT_EQ(readBack(file),
               "a 2025-02-01T09:30:00Z 5400 7200 8 500m; b 2025-02-13T15:00:00Z 60 0 1 2")
