@@ -131,6 +131,7 @@ TEST_F(Keepers, WhateverIsLostOfTheSecretEveryReplicaIsTrustedAtEveryMoment) {
   };
   using Parts = std::vector<const char*>;
   for (const Parts& lost : {Parts{}, Parts{"ca.key"}, Parts{"ca.key", "ca.crt", "tls.key"}}) {
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the keepers change the original.
     const net::Certificate former = serving[0];
     if (lost.empty()) objects.erase(kSecret);
     for (const char* part : lost) ensure(objects[kSecret], "data").as_object().erase(part);
