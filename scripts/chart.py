@@ -71,7 +71,7 @@ STAND_INS = {
     "zzreach": "$.servicePort",
 }
 STAND_IN = re.compile("|".join(map(re.escape, STAND_INS)))
-OWNERS = re.compile(r"(?<=owner\.kind\) in )\[.*\]")
+OWNERS = re.compile(r"(?<=owner\.kind\) in )\[[^]]*\]")
 METRICS_GROUPS = ["custom.metrics.k8s.io", "external.metrics.k8s.io", "metrics.k8s.io"]
 PARENT_KINDS = ["deployment", "statefulset", "leaderworkerset.x-k8s.io/leaderworkerset"]
 GATED_KINDS = ["pod", *PARENT_KINDS]
@@ -145,6 +145,7 @@ FEATURES = {
     ),
     "retention": gate("ObjectRetentionPolicies"),
     "visibility": gate("VisibilityOnDemand"),
+    "multiKueue": gate("MultiKueue"),
     "spark": gate("SparkApplicationIntegration"),
     "devices": present("config.resources.deviceClassMappings", []),
     "parentKinds": any_of(PARENT_KINDS),
@@ -257,7 +258,10 @@ class Part:
 def name_of(item: Any) -> Any:
     if not isinstance(item, dict):
         return None
-    return (item["kind"], item["metadata"]["name"]) if "metadata" in item else item.get("name")
+    if "metadata" in item:
+        return item["kind"], item["metadata"]["name"]
+    # One volume can be mounted twice.
+    return item.get("mountPath") or item.get("name")
 
 
 def parts_of(value: Any) -> dict[Any, Part]:

@@ -5,7 +5,7 @@ build_packages=(g++ cmake ninja-build ccache mold pkg-config libboost1.81-dev
   libboost-json1.81-dev libboost-url1.81-dev libcurl4-openssl-dev libssl-dev libyaml-dev
   libcli11-dev libspdlog-dev libfmt-dev libre2-dev prometheus-cpp-dev zlib1g-dev)
 unit_test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev)
-pytest_packages=(python3-pytest python3-pytest-xdist python3-yaml jq)
+pytest_packages=(python3-pytest python3-pytest-xdist python3-yaml jq zsh fish)
 packaging_packages=(binutils ca-certificates dpkg-dev patchelf)
 
 is_installed() {
@@ -79,6 +79,31 @@ need_control_plane() {
 need_helm() {
   [[ -n ${HELM:-} ]] || HELM=$(conda_environment helm scripts/helm.txt)/helm
   export HELM
+}
+
+# Whether PATH has a Node.js and an npm that Vite can use. Debian 12's are too old.
+has_node() {
+  local node npm
+  node=$(node --version 2>/dev/null) && npm=$(npm --version 2>/dev/null) || return 1
+  [[ $node =~ ^v(20\.(19|[2-9].)|22\.(1[3-9]|[2-9].)|2[4-9]|[3-9].)\. ]] && ((${npm%%.*} >= 11))
+}
+
+need_node() {
+  has_node && return
+  local bin
+  bin=$(conda_environment node scripts/node.txt)
+  PATH=$bin:$PATH
+}
+
+need_web_packages() {
+  need_node
+  node web/install.js
+}
+
+# The browser's tests take the one that CHROMIUM names.
+need_browser() {
+  need_web_packages
+  [[ -n ${CHROMIUM:-} ]] || type -P chromium >/dev/null || need_packages chromium
 }
 
 need_linters() {

@@ -26,6 +26,7 @@ test_cluster() {
   need_packages "${pytest_packages[@]}" "${packaging_packages[@]}"
   need_control_plane
   need_helm
+  need_browser
   need_muster
   "$python" -m pytest tests/cluster --numprocesses=2 --dist=loadfile "$@"
 }
@@ -56,6 +57,15 @@ task_simulate() {
   test_folder simulation "${@:2}"
 }
 
+task_soak() {
+  need_packages "${pytest_packages[@]}"
+  if [[ " $* " != *" --help "* && " $* " != *" --check "* ]]; then
+    need_control_plane
+    need_muster
+  fi
+  PYTHONPATH=$PWD:$PWD/tests/cluster exec "$python" -m tests.soak "$@"
+}
+
 # A first word names a package of bench/, or a program of it without the ending _bench.
 task_bench() {
   local name=cluster
@@ -73,6 +83,7 @@ task_bench() {
   if [[ " $* " != *" --help "* ]]; then
     need_control_plane
     need_muster
+    [[ $name != dashboard ]] || need_browser
   fi
   local root=$PWD
   cd "$caller_dir" || return

@@ -7,13 +7,17 @@
 #include "controllers/autoscaler/autoscaler.h"
 #include "controllers/jobs/check_events.h"
 #include "controllers/jobs/job_controller.h"
+#include "controllers/multikueue/multikueue_controller.h"
+#include "controllers/multikueue/queue_routes.h"
 #include "controllers/observer.h"
+#include "controllers/pause.h"
 #include "controllers/pods/pod_controller.h"
 #include "controllers/provisioning/provisioning_controller.h"
 #include "controllers/queues/engine_feed.h"
 #include "controllers/queues/queue_controller.h"
 #include "controllers/topology/site_feed.h"
 #include "controllers/topology/ungater.h"
+#include "controllers/usage/accountant.h"
 #include "controllers/workloads/workload_controller.h"
 #include "net/log.h"
 
@@ -27,13 +31,17 @@ kube::WriterLimits writerLimitsOf(const api::Config& config) {
 
 // The controllers, which exist only while this replica leads.
 struct Leader {
-  Leader(Context& context, kube::ApiServer& server)
+  Leader(Context& context, kube::ApiServer& server, WorkerConnector* connector)
       : templates(context),
         provisioning(context, server, [this](const Key& key) { workloads->revisit(key); }),
         site(context, [this](const Key& key) { workloads->revisit(key); }),
         ungater(context, runs) {
     feedQuotaObjects(context);
     relayCheckMessages(context);
+    if (connector != nullptr) {
+      context.multiKueue = &multiKueue.emplace(context, server, *connector,
+                                               [this](const Key& key) { workloads->revisit(key); });
+    }
     for (const auto& kind : context.cluster.jobKinds) {
       jobs.emplace_back(context, *kind, templates, runs);
     }
@@ -47,6 +55,7 @@ struct Leader {
       ungater.revisit(workload);
     });
     queues.emplace(context);
+    announcePauses(context);
   }
 
   RunLog runs;
@@ -54,6 +63,7 @@ struct Leader {
   ProvisioningController provisioning;
   SiteFeed site;
   Ungater ungater;
+  std::optional<MultiKueueController> multiKueue;
   std::deque<JobController> jobs;
   std::optional<PodController> pods;
   std::optional<WorkloadController> workloads;
@@ -84,18 +94,33 @@ class ControlPlane::Impl {
     });
     cluster.localQueues.refresh([this] { publishDefaults(); });
     Cluster::forEachCache(cluster, [](auto& cache) { cache.start(); });
+    if (accountant) accountant->cache().start();
   }
 
   void lead() {
     if (std::exchange(elected_, true)) return;
-    Cluster::forEachCache(cluster, [this](auto& cache) {
+    const auto readAgain = [this](auto& cache) {
       ++unread_;
       cache.refresh([this] {
         if (--unread_ > 0) return;
         timer_ = scheduler.after(Duration(0),
                                  [this] { cluster.whenNodesAreRead([this] { takeOver(); }); });
       });
-    });
+    };
+    Cluster::forEachCache(cluster, readAgain);
+    if (accountant) readAgain(accountant->cache());
+  }
+
+  void enableUsage(prom::Client* prometheus) {
+    if (config.settings.usage.interval > Duration(0)) {
+      accountant = std::make_unique<Accountant>(context_, server_, prometheus);
+    }
+  }
+
+  void enableMultiKueue(WorkerConnector& connector) {
+    if (!config.gate("MultiKueue")) return;
+    connector_ = &connector;
+    routes_.emplace(scheduler, cluster, dispatching);
   }
 
   void mirror() {
@@ -106,6 +131,7 @@ class ControlPlane::Impl {
 
   void drain(std::function<void()> done) {
     draining_ = true;
+    fenceWorkers();
     if (!autoscaler_) return writer.drain(std::move(done));
     const auto oneDone = [left = std::make_shared<int>(2), done = std::move(done)] {
       if (--*left == 0) done();
@@ -117,11 +143,26 @@ class ControlPlane::Impl {
   void setWriteDeadline(Instant deadline) {
     deadline_ = deadline;
     writer.setDeadline(deadline);
+    fenceWorkers();
     if (autoscaler_) autoscaler_->setWriteDeadline(deadline);
   }
 
   std::shared_ptr<const AutoscalerFigures> autoscalerFigures() const {
     return autoscaler_ ? autoscaler_->figures() : nullptr;
+  }
+
+  // What a new leader does before its first turn. Any read that this begins is cancelled.
+  engine::Engine engineAsStored() {
+    engine::Engine stored(config);
+    Reader unheard(server_);
+    Context context{scheduler, config, cluster, stored, writer, unheard, events_, [] {}, true};
+    loadQuotaObjects(cluster, stored);
+    loadSite(cluster, stored, scheduler.now());
+    RunLog runs;
+    WorkQueue later(scheduler, context.wake);
+    LedgerFeed(context, runs, later).load();
+    if (accountant) accountant->holdSpentQueues(stored);
+    return stored;
   }
 
   net::Scheduler& scheduler;
@@ -130,12 +171,14 @@ class ControlPlane::Impl {
   engine::Engine engine;
   kube::Writer writer;
   Published<DefaultQueueNamespaces> defaults;
+  Published<DispatchingQueues> dispatching;
   std::vector<std::function<void(const DefaultQueueNamespaces&)>> defaultsListeners;
   Observer* observer = nullptr;
   kube::ApiServer* clusterApi = nullptr;
   bool scales = config.settings.autoscaler.mode != api::AutoscalerMode::Disabled;
   bool audits = false;
   prom::Client* auditSource = nullptr;
+  std::unique_ptr<Accountant> accountant;
   std::unique_ptr<Leader> leader;
 
  private:
@@ -148,13 +191,23 @@ class ControlPlane::Impl {
     for (const auto& listener : defaultsListeners) listener(names);
   }
 
+  void fenceWorkers() {
+    if (context_.multiKueue == nullptr) return;
+    context_.multiKueue->setWriteDeadline(draining_ ? Instant() : deadline_);
+  }
+
   void takeOver() {
-    leader = std::make_unique<Leader>(context_, server_);
+    leader = std::make_unique<Leader>(context_, server_, connector_);
+    fenceWorkers();
     cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr& after) {
       if (observer != nullptr) observer->workloadChanged(before.get(), after.get());
     });
     log::info("leading, with {} ClusterQueues and {} Workloads", cluster.clusterQueues.size(),
               cluster.workloads.size());
+    if (accountant) {
+      accountant->lead(std::bind_front(&WorkloadController::revisit, &*leader->workloads));
+      leader->workloads->askBeforeErasing(std::bind_front(&Accountant::mayErase, accountant.get()));
+    }
     if (scales && !draining_) {
       autoscaler_.emplace(context_, server_, clusterApi).setWriteDeadline(deadline_);
     }
@@ -174,7 +227,9 @@ class ControlPlane::Impl {
   void pass() {
     awake_ = false;
     if (draining_) return;
-    leader->provisioning.reconcileWaiting();
+    if (!isPaused(context_)) leader->provisioning.reconcileWaiting();
+    if (leader->multiKueue) leader->multiKueue->reconcileWaiting();
+    if (accountant) accountant->reconcileWaiting();
     leader->site.reconcileWaiting();
     leader->workloads->syncWaiting();
     leader->workloads->writeAll(schedule());
@@ -185,7 +240,7 @@ class ControlPlane::Impl {
   }
 
   engine::Decisions schedule() {
-    if (context_.mirrors) return {};
+    if (context_.mirrors || isPaused(context_)) return {};
     const Time now = scheduler.now();
     const bool due = lookAgain_ && *lookAgain_ <= now;
     if (!engine.hasWork() && !due) return {};
@@ -210,6 +265,8 @@ class ControlPlane::Impl {
   kube::EventRecorder events_;
   Context context_;
   std::optional<Autoscaler> autoscaler_;
+  WorkerConnector* connector_ = nullptr;
+  std::optional<QueueRoutes> routes_;
   Instant deadline_ = Instant::max();
   bool elected_ = false;
   int unread_ = 0;
@@ -232,6 +289,22 @@ void ControlPlane::setClusterApiServer(kube::ApiServer& server) {
 void ControlPlane::enableAudit(prom::Client* prometheus) {
   impl_->audits = true;
   impl_->auditSource = prometheus;
+}
+
+void ControlPlane::enableUsage(prom::Client* prometheus) {
+  impl_->enableUsage(prometheus);
+}
+
+void ControlPlane::enableMultiKueue(WorkerConnector& connector) {
+  impl_->enableMultiKueue(connector);
+}
+
+const Published<DispatchingQueues>& ControlPlane::dispatchingQueues() const {
+  return impl_->dispatching;
+}
+
+const Accountant* ControlPlane::accountant() const {
+  return impl_->accountant.get();
 }
 
 std::shared_ptr<const AuditFigures> ControlPlane::auditFigures() const {
@@ -297,7 +370,15 @@ const engine::Engine& ControlPlane::engine() const {
   return impl_->engine;
 }
 
+engine::Engine ControlPlane::engineCopy() {
+  return leading() ? impl_->engine : impl_->engineAsStored();
+}
+
 const Cluster& ControlPlane::cluster() const {
+  return impl_->cluster;
+}
+
+Cluster& ControlPlane::cluster() {
   return impl_->cluster;
 }
 

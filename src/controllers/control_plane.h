@@ -22,8 +22,10 @@ class Client;
 
 namespace muster::controllers {
 
+class Accountant;
 class Lineage;
 class Observer;
+class WorkerConnector;
 struct AuditFigures;
 struct AutoscalerFigures;
 struct Cluster;
@@ -39,6 +41,12 @@ class ControlPlane {
   void setClusterApiServer(kube::ApiServer& server);
   // Has the leader audit and reclaim. `prometheus` may be null, and must outlive this.
   void enableAudit(prom::Client* prometheus);
+  // Has the leader record GPU-hours and enforce budgets, under the same terms. Call it before
+  // start().
+  void enableUsage(prom::Client* prometheus);
+  // Has the leader send jobs to other clusters, if the feature gate allows. `connector` must
+  // outlive this. Call it before start().
+  void enableMultiKueue(WorkerConnector& connector);
   // The leader runs no autoscaler, though its admission checks still count on one.
   void leaveOutAutoscaler();
   // Fills the caches and keeps them warm. A standby does no more than this.
@@ -55,20 +63,26 @@ class ControlPlane {
   // Stops deciding, and calls back once no write is in flight.
   void drain(std::function<void()> done);
 
-  // Other threads may use these two. The namespaces are published once the LocalQueues have been
+  // Other threads may use these three. The namespaces are published once the LocalQueues have been
   // listed.
   const Lineage& lineage() const;
   const Published<DefaultQueueNamespaces>& defaultQueueNamespaces() const;
-  // Called after each publication.
+  const Published<DispatchingQueues>& dispatchingQueues() const;
+  // Called after each publication of the namespaces.
   void onDefaultQueueNamespaces(std::function<void(const DefaultQueueNamespaces&)> listener);
 
   // It must live for as long as the scheduler runs.
   void setObserver(Observer& observer);
   // Empty until it leads.
   const engine::Engine& engine() const;
+  // A copy of it. A standby, which runs none, makes one from what is stored; it must be synced.
+  engine::Engine engineCopy();
   // The caches, declared in controllers/cluster.h.
   const Cluster& cluster() const;
+  Cluster& cluster();
   const kube::Writer& writer() const;
+  // Null unless usage is enabled and `usage.interval` is set.
+  const Accountant* accountant() const;
   // Null unless it leads and audits.
   std::shared_ptr<const AuditFigures> auditFigures() const;
   // Null unless it leads and the autoscaler is on.

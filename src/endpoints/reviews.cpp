@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "api/budget.h"
 #include "api/conversion.h"
 #include "api/own_account.h"
 #include "api/review.h"
@@ -13,7 +14,10 @@
 #include "base/patch.h"
 #include "endpoints/router.h"
 #include "jobs/admission.h"
+#include "jobs/parts.h"
 #include "jobs/registry.h"
+#include "jobs/submitter.h"
+#include "multikueue/managed_by.h"
 
 namespace muster::endpoints {
 namespace {
@@ -31,13 +35,24 @@ jobs::Verdict reviewOwnKind(const Json& request, Json& object, const api::Config
   for (const api::FieldError& field : findings.unsupported) {
     verdict.warnings.push_back(fmt::format("{} is unsupported: {}", field.path, field.reason));
   }
+  const std::string_view plural = asText(at(request, "resource", "resource"));
+  if (plural == api::kWorkloads.plural && change != api::Change::UpdateStatus &&
+      asText(at(request, "userInfo", "username")) != api::ownUserName(config.ns)) {
+    jobs::keepSubmitter(object, old.is_null() ? nullptr : &old);
+  }
+  if (plural == api::kClusterQueues.plural && config.settings.usage.interval == Duration(0)) {
+    const auto budgets = api::readBudgets(api::readMetadata(object));
+    if (budgets && !budgets->empty())
+      verdict.warnings.emplace_back("budgets have no effect while usage.interval is 0s");
+  }
   return verdict;
 }
 
 // An error if the answer depends on something that the caches do not hold yet.
 Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Config& config,
                                 const controllers::DefaultQueueNamespaces* defaultQueues,
-                                const controllers::Lineage& lineage) {
+                                const controllers::Lineage& lineage,
+                                const controllers::DispatchingQueues* dispatching, bool asPart) {
   std::vector<api::Resource> kinds = jobs::enabledKinds(config);
   kinds.push_back(api::kPods);
   const auto kind = std::ranges::find_if(kinds, [&](const api::Resource& each) {
@@ -48,22 +63,32 @@ Result<jobs::Verdict> reviewJob(const Json& request, Json& object, const api::Co
   const Json& old = at(request, "oldObject");
   api::ObjectMeta metadata = api::readMetadata(object);
   metadata.key.ns = asText(at(request, "namespace"));
-  const std::optional<bool> covered = lineage.covers(metadata);
+  const std::optional<bool> covered =
+      *kind == api::kPods ? lineage.coversPod(metadata) : lineage.covers(metadata);
   if (!covered && old.is_null()) return Error{"muster has not seen this object's owner yet"};
   const bool labelled = !lookup(metadata.labels, api::labels::kQueueName).empty();
-  if (!labelled && defaultQueues == nullptr && covered == false) {
+  if (!labelled && defaultQueues == nullptr && (asPart || covered == false)) {
     return Error{"muster is starting and has not listed the LocalQueues"};
   }
   // Until the webhook configuration exempts muster, its starts arrive here and must not be held.
   const std::string_view user = asText(at(request, "userInfo", "username"));
   const bool own = user == api::ownUserName(config.ns);
-  return jobs::review(*kind, object, old.is_null() ? nullptr : &old,
-                      {.config = config,
-                       .namespaceHasDefaultQueue =
-                           defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
-                       .ownWrite = own,
-                       .covered = covered != false,
-                       .user = user});
+  const jobs::ReviewContext context{
+      .config = config,
+      .namespaceHasDefaultQueue =
+          defaultQueues != nullptr && defaultQueues->contains(metadata.key.ns),
+      .ownWrite = own,
+      .covered = covered != false,
+      .user = user};
+  const Json* before = old.is_null() ? nullptr : &old;
+  jobs::Verdict verdict = asPart ? jobs::reviewPart(*kind, object, before, context)
+                                 : jobs::review(*kind, object, before, context);
+  if (before == nullptr && dispatching != nullptr && !context.covered) {
+    const std::string queue(asText(at(object, "metadata", "labels", api::labels::kQueueName)));
+    if (dispatching->contains({metadata.key.ns, queue})) multikueue::delegate(*kind, object);
+  }
+  jobs::recordSubmitter(*kind, object, before, user, config);
+  return verdict;
 }
 
 std::string joinRefusals(const std::vector<std::string>& refusals) {
@@ -105,11 +130,10 @@ net::ServerResponse reviewReply(const Json& review, JsonObject response) {
   return {.body = serialize(std::move(reply))};
 }
 
-}  // namespace
-
-net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
-                                          const controllers::DefaultQueueNamespaces* defaultQueues,
-                                          const controllers::Lineage& lineage) {
+net::ServerResponse answerWrite(const Json& review, const api::Config& config,
+                                const controllers::DefaultQueueNamespaces* defaultQueues,
+                                const controllers::Lineage& lineage,
+                                const controllers::DispatchingQueues* dispatching, bool asPart) {
   if (!isReview(review, "AdmissionReview")) return notAReview("AdmissionReview");
   const Json& request = at(review, "request");
   const Json& given = at(request, "object");
@@ -119,12 +143,28 @@ net::ServerResponse answerAdmissionReview(const Json& review, const api::Config&
   const bool ownKind = asText(at(request, "resource", "group")) == api::kWorkloads.group;
   const Result<jobs::Verdict> verdict =
       ownKind ? reviewOwnKind(request, object, config)
-              : reviewJob(request, object, config, defaultQueues, lineage);
+              : reviewJob(request, object, config, defaultQueues, lineage, dispatching, asPart);
   // A failed call, unlike a refusal, leaves the outcome to the webhook's failure policy.
   if (!verdict) {
     return failure(503, "ServiceUnavailable", verdict.error().message + "; try again shortly");
   }
   return reviewReply(review, admissionResponse(*verdict, given, object));
+}
+
+}  // namespace
+
+net::ServerResponse answerAdmissionReview(const Json& review, const api::Config& config,
+                                          const controllers::DefaultQueueNamespaces* defaultQueues,
+                                          const controllers::Lineage& lineage,
+                                          const controllers::DispatchingQueues* dispatching) {
+  return answerWrite(review, config, defaultQueues, lineage, dispatching, false);
+}
+
+net::ServerResponse answerPartReview(const Json& review, const api::Config& config,
+                                     const controllers::DefaultQueueNamespaces* defaultQueues,
+                                     const controllers::Lineage& lineage,
+                                     const controllers::DispatchingQueues* dispatching) {
+  return answerWrite(review, config, defaultQueues, lineage, dispatching, true);
 }
 
 net::ServerResponse answerConversionReview(Json review) {

@@ -6,11 +6,30 @@
 #include "engine/workloads.h"
 
 namespace muster::engine {
+namespace {
+
+bool mayHaveBookings(const State& state, NodeId queue) {
+  const ArenaId arena = state.queues[queue].arena;
+  return arena != kNone && std::ranges::any_of(state.arenas[arena].backfillers, [&](NodeId id) {
+           return !state.queues[id].lines.empty();
+         });
+}
+
+}  // namespace
 
 void Actions::carryOut(WorkloadId id, Plan plan) {
   // The bucket goes with its last member.
   const Bucket& bucket = state_.buckets[state_.workloads[id].bucket];
   const std::shared_ptr<const Need> need = bucket.need;
+  std::optional<Overtaking> offBookedNodes;
+  if (need->placed && hasBookings(state_, bucket.key.queue)) {
+    offBookedNodes.emplace(state_, bucket.key.queue, id, plan.assignment.usage, true, nullptr);
+    // Its pod sets were rated one by one, and each may have been behind fewer bookings than all.
+    if (plan.outlook == Outlook::Fit &&
+        !Placer(state_.site, gangsOf(*need, plan.assignment).now).fits(NodeView::Now)) {
+      offBookedNodes.reset();
+    }
+  }
   if (plan.outlook == Outlook::Fit) return admit(id, bucket.key.queue, *need, plan.assignment);
   preempt(id, need, std::move(plan));
 }
@@ -145,6 +164,8 @@ bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants
 // What the claimant could start with now, if it had no claim and took no victims.
 std::optional<Assignment> Actions::freeAssignment(WorkloadId id) {
   const Claim& claim = state_.claims.at(id);
+  // Only what it has claimed is known to delay no booking.
+  if (mayHaveBookings(state_, claim.queue)) return std::nullopt;
   const WithoutClaimedNodes aside(state_, id);
   promise(state_, claim.queue, claim.assignment.usage, -1);
   Plan plan =

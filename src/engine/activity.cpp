@@ -4,13 +4,12 @@
 
 #include <algorithm>
 
+#include "api/multikueue.h"
 #include "api/provisioning.h"
 #include "api/validation/checker.h"
 
 namespace muster::engine {
 namespace {
-
-constexpr const char* kMultiKueueController = "kueue.x-k8s.io/multikueue";
 
 // Gathers every fault for the message. The first one gives the reason.
 class Faults {
@@ -43,7 +42,7 @@ void findCheckFaults(const State& state, const api::ClusterQueueSpec& spec, Faul
     const Check& check = known->second;
     if (!check.active) inactive.push_back(rule.name);
     if (check.controller == api::provisioning::kController) provisioning.push_back(rule.name);
-    if (check.controller != kMultiKueueController) continue;
+    if (check.controller != api::multikueue::kController) continue;
     multiKueue.push_back(rule.name);
     if (!rule.onFlavors.empty()) perFlavor.push_back(rule.name);
   }
@@ -149,6 +148,15 @@ std::optional<WaitingReason> ruleRefusal(const Workload& workload, const api::Qu
   return std::nullopt;
 }
 
+bool isHeldBy(const Hold& hold, const Demand& demand) {
+  return std::ranges::any_of(hold.resources, [&](const std::string& resource) {
+    return std::ranges::any_of(demand.podSets, [&](const PodSetDemand& podSet) {
+      const auto asked = podSet.perPod.find(resource);
+      return podSet.count > 0 && asked != podSet.perPod.end() && asked->second > Quantity();
+    });
+  });
+}
+
 bool selectsNamespace(const State& state, const api::ClusterQueueSpec& spec,
                       const std::string& ns) {
   static const StringMap kNoLabels;
@@ -212,6 +220,7 @@ bool findsNodesLater(const State& state, const api::ClusterQueueSpec& spec,
   return std::ranges::any_of(
       spec.admissionChecksStrategy.admissionChecks, [&](const api::AdmissionCheckRule& rule) {
         const std::string& controller = state.checks.at(rule.name).controller;
+        if (controller == api::multikueue::kController) return true;
         return controller == api::provisioning::kController &&
                (rule.onFlavors.empty() || std::ranges::count(rule.onFlavors, flavor) > 0);
       });
@@ -243,7 +252,9 @@ std::optional<WaitingReason> refusalOf(const State& state, const Workload& workl
                     queue.spec.namespaceSelector ? "does not select " + local.key.ns
                                                  : "is unset; set it to {} to select all")};
   }
-  return ruleRefusal(workload, queue.rules, queueName);
+  if (auto refusal = ruleRefusal(workload, queue.rules, queueName)) return refusal;
+  if (isHeldBy(local.hold, demand)) return inadmissible(local.hold.message);
+  return std::nullopt;
 }
 
 }  // namespace muster::engine

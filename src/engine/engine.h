@@ -47,6 +47,8 @@ class Engine {
   void removeClusterQueue(const std::string& name);
   void setLocalQueue(const api::LocalQueue& queue);
   void removeLocalQueue(const Key& key);
+  // An empty hold lifts it, as does removing the LocalQueue. An unknown LocalQueue takes none.
+  void setHold(const Key& localQueue, Hold hold);
   void setAdmissionCheck(const api::AdmissionCheck& check);
   void removeAdmissionCheck(const std::string& name);
   void setTopology(const api::Topology& topology);
@@ -67,6 +69,9 @@ class Engine {
   bool hasWork() const;
   // Admits everything that fits. No Workload is both admitted and preempted in one call.
   Decisions schedule(Time now);
+
+  // As the last `schedule` left them, by the name of the ClusterQueue.
+  std::vector<Booking> bookings() const;
 
   // Whether charging it on top of what is held would pass a limit.
   bool wouldOvercommit(const api::Admission& admission) const;
@@ -102,6 +107,9 @@ class Engine {
   PendingTotals localPendingTotals(const Key& localQueue) const;
 
  private:
+  friend class Inquiry;
+  friend class Rehearsal;
+
   std::unique_ptr<State> state_;
 };
 

@@ -1,8 +1,10 @@
+#include "api/insight.h"
 #include "api/kinds.h"
 #include "api/machines.h"
 #include "api/metrics_groups.h"
 #include "api/provisioning.h"
 #include "api/well_known.h"
+#include "insight/usage/statement.h"
 #include "install/objects.h"
 #include "jobs/devices/objects.h"
 #include "jobs/gated/marks.h"
@@ -103,6 +105,15 @@ void allowProvisioning(Permissions& may) {
   may.allow({"get", "create", "patch", "delete"}, api::kPodTemplates);
 }
 
+void allowDispatching(Permissions& may, const api::Config& config) {
+  may.allowReading(api::kWorkloads.group, {"multikueueclusters", "multikueueconfigs"});
+  may.allow({"patch"}, api::kWorkloads.group, {"multikueueclusters/status"});
+  for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
+    const api::Resource& job = adapter->resource();
+    if (job != api::kJobs) may.allow({"patch"}, job.group, {job.plural + "/status"});
+  }
+}
+
 void allowScaling(Permissions& may, const api::AutoscalerSettings& settings) {
   if (settings.mode == api::AutoscalerMode::Disabled) return;
   const std::string& requests = api::kProvisioningRequests.group;
@@ -151,6 +162,7 @@ Manifest controllerRole(const api::Config& config) {
     }
     allowPlacing(may);
     allowProvisioning(may);
+    if (config.gate("MultiKueue")) allowDispatching(may, config);
     allowScaling(may, config.settings.autoscaler);
   }
   allowMeasuring(may, config.settings);
@@ -177,6 +189,20 @@ Manifest secretRole(const api::Config& config) {
   Permissions may;
   may.allow({"get", "create", "patch"}, api::kSecrets, {secretKey(config).name});
   return may.role({config.ns, "muster-certificate"});
+}
+
+// A MultiKueueCluster may name any Secret of muster's own namespace.
+Manifest kubeconfigRole(const api::Config& config) {
+  Permissions may;
+  may.allow({"list", "watch"}, api::kSecrets);
+  return may.role({config.ns, "muster-kubeconfigs"});
+}
+
+// RBAC cannot limit it to the names of days.
+Manifest usageRole(const api::Config& config) {
+  Permissions may;
+  may.allow({"get", "list", "watch", "create", "update", "delete"}, api::kConfigMaps);
+  return may.role({config.ns, "muster-usage"});
 }
 
 // The ConfigMap says which front proxy speaks for the API server.
@@ -209,6 +235,15 @@ Manifest metricsViewerRole(const api::MetricsApiSettings& settings) {
   return role;
 }
 
+// A preview stores nothing, so it too only reads.
+void allowAsking(Permissions& may) {
+  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  may.allow({"list"}, api::insight::kEstimates);
+  may.allow({"list"}, api::insight::kGroup, {insight::kUsageResource});
+  may.allow({"get"}, api::insight::kExplanations);
+  may.allow({"create"}, api::insight::kPreviews);
+}
+
 Permissions userPermissions(const api::Config& config) {
   Permissions may;
   for (const jobs::Adapter* adapter : jobs::enabledAdapters(config)) {
@@ -219,7 +254,7 @@ Permissions userPermissions(const api::Config& config) {
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
   may.allow({"get"}, api::kWorkloads.group, {"localqueues/status", "workloads/status"});
   may.allow({"get", "list", "watch"}, api::kProvisioningRequests);
-  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  allowAsking(may);
   return may;
 }
 
@@ -227,7 +262,7 @@ Permissions userPermissions(const api::Config& config) {
 Manifest viewerRole() {
   Permissions may;
   may.allowReading(api::kWorkloads.group, {"localqueues", "workloads"});
-  may.allowReading(api::visibility::kGroup, {"localqueues/pendingworkloads"});
+  allowAsking(may);
   Manifest role = may.role({"", "muster-viewer"});
   // The other two include view.
   ensure(role.object, "metadata", "labels", "rbac.authorization.k8s.io/aggregate-to-view") = "true";
@@ -248,6 +283,10 @@ std::vector<Manifest> accessManifests(const api::Config& config) {
   std::vector<Manifest> roles = {controllerRole(config), frontProxyRole()};
   if (config.leaderElection.leaderElect) roles.push_back(leaseRole(config.leaderElection));
   if (config.internalCertManagement.enable) roles.push_back(secretRole(config));
+  if (!config.settings.metricsApi.standalone) roles.push_back(usageRole(config));
+  if (!config.settings.metricsApi.standalone && config.gate("MultiKueue")) {
+    roles.push_back(kubeconfigRole(config));
+  }
 
   std::vector<Manifest> all = {makeManifest(kServiceAccounts, {config.ns, kServiceAccount})};
   for (const Manifest& role : roles) {

@@ -35,6 +35,8 @@ struct Job {
   bool reportsPods = false;
   // It has no pods of its own.
   bool runsElsewhere = false;
+  // Its `managedBy` leaves it to MultiKueue, so no controller here runs it.
+  bool delegated = false;
   // It may run pods again that it had reported as no longer needed.
   bool restarts = false;
   // Its pod sets depend on an object that is missing, so they cannot be compared with anything.
@@ -45,6 +47,8 @@ struct Job {
   std::string countsVersion;
   // How many of its pods have failed, where its controller waits longer after each.
   std::int32_t failures = 0;
+  // How long its own controller lets it run after each start. Zero if there is no such limit.
+  std::int32_t activeDeadlineSeconds = 0;
   // A PriorityClass that outranks those of the templates, or empty.
   std::string priorityClassName;
   std::optional<Ending> ending;

@@ -41,6 +41,9 @@ struct ClusterAccess {
   std::optional<ExecPlugin> exec;
   // Impersonation.
   net::Headers headers;
+  // If set, the credentials and the authority that `context` has in this file are read again too.
+  // An empty name stands for the default files.
+  std::optional<std::string> followedKubeconfig;
 };
 
 // kubectl's flags. Empty ones take their defaults.
@@ -53,5 +56,11 @@ struct AccessOptions {
 // Reads the given file, else those in KUBECONFIG, else ~/.kube/config. Where these say nothing, a
 // pod uses its service account.
 Result<ClusterAccess> loadClusterAccess(const AccessOptions& options);
+
+// Refuses a kubeconfig that would have this process run a program, read a file or trust any server.
+// What is no kubeconfig at all passes, and fails to load.
+Result<> vetUntrustedKubeconfig(std::string_view text);
+// Reads the current context of a kubeconfig that passes that test. Errors begin with `source`.
+Result<ClusterAccess> loadUntrustedAccess(std::string_view text, const std::string& source);
 
 }  // namespace muster::kube

@@ -7,8 +7,10 @@
 #include "api/well_known.h"
 #include "lifecycle/checks.h"
 #include "lifecycle/deadlines.h"
+#include "lifecycle/dispatch.h"
 #include "lifecycle/draft.h"
 #include "lifecycle/eviction.h"
+#include "lifecycle/last_eviction.h"
 #include "lifecycle/placement.h"
 #include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
@@ -44,7 +46,7 @@ Action expireDeactivated(Draft& draft) {
   const Facts& facts = draft.facts;
   const auto& keep = facts.config.objectRetentionPolicies.workloads.afterDeactivatedByKueue;
   const api::Condition* evicted = trueCondition(draft.status(), api::conditions::kEvicted);
-  if (facts.workload.spec.active || !keep || evicted == nullptr ||
+  if (facts.paused || facts.workload.spec.active || !keep || evicted == nullptr ||
       !evicted->reason.starts_with(reasons::kDeactivatedDueTo) ||
       !draft.reached(evicted->lastTransitionTime + *keep)) {
     return Action::None;
@@ -60,6 +62,7 @@ void reserve(Draft& draft, const api::Admission& admission) {
   status.resourceRequests.clear();
   const std::string message = "Quota reserved in ClusterQueue " + admission.clusterQueue;
   draft.set(api::conditions::kQuotaReserved, true, api::conditions::kQuotaReserved, message);
+  rememberEviction(draft);
   for (const char* type : {api::conditions::kEvicted, api::conditions::kPreempted}) {
     if (const api::Condition* old = trueCondition(status, type)) {
       draft.set(type, false, api::conditions::kQuotaReserved, "Previously: " + old->message);
@@ -94,10 +97,7 @@ void obeyEngine(Draft& draft) {
   if (!verdicts.withdraw.empty()) {
     evict(draft, {reasons::kAdmissionWithdrawn, verdicts.withdraw});
   } else if (const Preemption* by = verdicts.preempt) {
-    // preemptorOf() reads the UID back. A name would tell one tenant about another.
-    const std::string message =
-        fmt::format("Preempted for a Workload (UID: {}) of ClusterQueue {}: {}", by->preemptor.text,
-                    by->clusterQueue, by->reason);
+    const std::string message = describePreemption(*by);
     evict(draft, {reasons::kPreempted, message});
     draft.set(api::conditions::kPreempted, true, by->reason, message);
     draft.tell(reasons::kPreempted, message);
@@ -178,29 +178,35 @@ void noteGateCleared(Draft& draft) {
   }
 }
 
-void live(Draft& draft) {
+void admitOrEvict(Draft& draft) {
   const Facts& facts = draft.facts;
+  if (!facts.workload.spec.active) return evictInactive(draft);
+  takeAnswers(draft);
+  obeyChecks(draft);
+  takeDispatch(draft);
+  if (!isDoomed(draft.status())) obeyEngine(draft);
+  if (!isDoomed(draft.status())) obeyRelocation(draft);
+  if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);
+  obeyStopPolicies(draft);
+  listChecks(draft);
+  admit(draft);
+}
+
+void enforceDeadlines(Draft& draft) {
+  if (!isDoomed(draft.status())) enforceRunTime(draft);
+  if (!isDoomed(draft.status())) enforcePodsReady(draft);
+}
+
+void live(Draft& draft) {
   endAdmission(draft);
   noteReclaimablePods(draft);
   noteMissingPods(draft);
   endSkips(draft);
-  if (facts.workload.spec.active) {
-    takeAnswers(draft);
-    obeyChecks(draft);
-    if (!isDoomed(draft.status())) obeyEngine(draft);
-    if (!isDoomed(draft.status())) obeyRelocation(draft);
-    if (facts.verdicts.admit != nullptr) reserve(draft, *facts.verdicts.admit);
-    obeyStopPolicies(draft);
-    listChecks(draft);
-    admit(draft);
-  } else {
-    evictInactive(draft);
-  }
+  if (!draft.facts.paused) admitOrEvict(draft);
   release(draft);
   endAdmission(draft);
   notePodsReady(draft);
-  if (!isDoomed(draft.status())) enforceRunTime(draft);
-  if (!isDoomed(draft.status())) enforcePodsReady(draft);
+  if (!draft.facts.paused) enforceDeadlines(draft);
   requeue(draft);
 }
 
@@ -222,7 +228,9 @@ Action decide(Draft& draft) {
               facts.job->ending->message);
     return Action::Decide;
   }
-  if (workload.spec.active && isDoomed(workload.status)) return Action::Deactivate;
+  if (workload.spec.active && isDoomed(workload.status)) {
+    return facts.paused ? Action::None : Action::Deactivate;
+  }
 
   live(draft);
   const bool decided = !isOnlyBookkeeping(workload.status, draft.status());

@@ -33,6 +33,9 @@ struct Preemption {
   std::string reason;
   Uid preemptor;
   std::string clusterQueue;
+  // Its job as KIND/NAME, if that is in the victim's namespace. Any other is not the victim's to
+  // know.
+  std::string neighbour;
 };
 
 // What a reclaim policy has decided about one version of a Workload.
@@ -72,6 +75,20 @@ struct Fallback {
   Duration span{};
 };
 
+// What MultiKueue says of a Workload that runs, or is to run, in another cluster.
+struct Dispatch {
+  // The workers to which it is offered. Absent if another controller says that.
+  std::optional<std::vector<std::string>> nominated;
+  // The worker that has admitted it, while the Workload does not name that yet.
+  std::optional<std::string> winner;
+  std::optional<api::AdmissionCheckState> answer;
+  // Its pods may still be on the worker.
+  bool occupies = false;
+  // Each is set only where the job here cannot tell.
+  std::optional<bool> podsReady;
+  std::optional<Cause> ending;
+};
+
 struct Facts {
   const api::Workload& workload;
   const api::Config& config;
@@ -87,6 +104,9 @@ struct Facts {
   // What the checks that muster itself answers now say. Their times and counts are not read.
   std::vector<api::AdmissionCheckState> answers;
   std::vector<Fallback> fallbacks;
+  // Nothing is admitted, evicted or deactivated. What has been decided runs its course.
+  bool paused = false;
+  const Dispatch* dispatch = nullptr;
 };
 
 // The one next write to a Workload.

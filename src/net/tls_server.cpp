@@ -1,6 +1,7 @@
 #include "net/tls_server.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <boost/asio/ip/v6_only.hpp>
@@ -36,17 +37,36 @@ Result<TlsContext> makeTlsContext(const Certificate& certificate) {
   return context;
 }
 
+// Raises the soft limit, which is often 1,024 for the sake of select().
+std::size_t mostOpenFiles() {
+  constexpr rlim_t kPlenty = 65536;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit raised{std::max(files.rlim_cur, std::min(files.rlim_max, kPlenty)), files.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : files.rlim_cur;
+}
+
 }  // namespace
 
 class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
  public:
   explicit Impl(ServerContext shared)
       : shared_(std::make_shared<ServerContext>(std::move(shared))),
-        acceptor_(shared_->loop.impl().io) {}
+        acceptor_(shared_->loop.impl().io) {
+    // The other half is for reaching the API server.
+    std::size_t& most = shared_->options.maxConnections;
+    most = std::min(most, mostOpenFiles() / 2);
+    shared_->shedBytes = [this] { shedBytes(); };
+  }
 
   Result<> listen() {
     const ServerOptions& options = shared_->options;
-    if (auto usable = setCertificate(options.certificate); !usable) return usable;
+    if (options.plain) {
+      // Connections take a context all the same, and never use it.
+      context_ = std::make_shared<asio::ssl::context>(asio::ssl::context::tls_server);
+    } else if (auto usable = setCertificate(options.certificate); !usable) {
+      return usable;
+    }
     ErrorCode failure;
     for (const asio::ip::address& address : addresses(failure)) {
       failure = bind({address, options.port});
@@ -75,6 +95,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   void stop(std::function<void()> done, bool dropBusy) {
     shared_->stopping = true;
     stopped_ = std::move(done);
+    windDownTimer_ = {};
     ErrorCode ignored;
     acceptor_.close(ignored);
     for (const auto& [id, connection] : std::map(connections_)) {
@@ -82,6 +103,17 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     }
     reportIfStopped();
   }
+
+  void windDown(Duration quiet, Instant until, std::function<void()> done) {
+    shared_->windingDown = true;
+    const Instant now = shared_->loop.monotonic();
+    const Instant end = std::min(until, shared_->lastCall + quiet);
+    if (end <= now) return stop(std::move(done), false);
+    windDownTimer_ = shared_->loop.after(
+        end - now, [this, quiet, until, done = std::move(done)] { windDown(quiet, until, done); });
+  }
+
+  Instant now() const { return shared_->loop.monotonic(); }
 
  private:
   std::vector<asio::ip::address> addresses(ErrorCode& failure) {
@@ -123,7 +155,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   }
 
   void admit(Tcp::socket socket) {
-    if (connections_.size() >= shared_->options.maxConnections && !closeLongestIdle()) return;
+    if (connections_.size() >= shared_->options.maxConnections && !closeSlowest()) return;
     const std::uint64_t id = ++lastId_;
     const std::lock_guard lock(contextMutex_);
     const auto connection = TlsConnection::serve(shared_, std::move(socket), context_, [this, id] {
@@ -133,14 +165,29 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
     connections_.emplace(id, connection);
   }
 
-  bool closeLongestIdle() {
-    std::shared_ptr<TlsConnection> oldest;
-    for (const auto& [id, connection] : connections_) {
-      if (connection->busy()) continue;
-      if (!oldest || connection->idleSince() < oldest->idleSince()) oldest = connection;
+  bool closeSlowest() {
+    const auto slowest = std::ranges::min_element(
+        connections_, {}, [](const auto& entry) { return entry.second->awaitsPeerSince(); });
+    if (slowest == connections_.end() || slowest->second->awaitsPeerSince() == Instant::max()) {
+      return false;
     }
-    if (oldest) oldest->close();
-    return oldest != nullptr;
+    std::shared_ptr(slowest->second)->close();
+    return true;
+  }
+
+  // The largest go first, and of those the oldest. An even share is safe, and so is a lone holder.
+  void shedBytes() {
+    const ServerOptions& limits = shared_->options;
+    while (shared_->heldBytes > limits.maxHeldBytes) {
+      const std::shared_ptr<TlsConnection> largest =
+          std::ranges::max_element(connections_, {}, [](const auto& entry) {
+            return entry.second->sheddableBytes();
+          })->second;
+      const std::size_t bytes = largest->sheddableBytes();
+      if (bytes <= limits.maxHeldBytes / limits.maxConnections || bytes == shared_->heldBytes)
+        return;
+      largest->shed();
+    }
   }
 
   void reportIfStopped() {
@@ -157,6 +204,7 @@ class TlsServer::Impl : public std::enable_shared_from_this<Impl> {
   std::uint64_t lastId_ = 0;
   std::function<void()> stopped_;
   Handle timer_;
+  Handle windDownTimer_;
 };
 
 Result<std::unique_ptr<TlsServer>> TlsServer::listen(EventLoop& loop, ServerOptions options,
@@ -182,6 +230,10 @@ Result<> TlsServer::setCertificate(const Certificate& certificate) {
 
 void TlsServer::stop(std::function<void()> done) {
   impl_->stop(std::move(done), false);
+}
+
+void TlsServer::windDown(Duration quiet, Duration longest, std::function<void()> done) {
+  impl_->windDown(quiet, impl_->now() + longest, std::move(done));
 }
 
 }  // namespace muster::net

@@ -47,10 +47,18 @@ struct ServerOptions {
   // 0 picks a free one.
   std::uint16_t port = 0;
   Certificate certificate;
+  // HTTP without TLS, which needs no certificate.
+  bool plain = false;
+  // A browser that is asked has its user choose one.
+  bool askForCertificate = true;
 
   // A review holds an object twice, and a conversion holds a page of them.
   std::size_t maxBodyBytes = std::size_t{64} << 20;
   std::size_t maxHeaderBytes = std::size_t{64} << 10;
+  // Of all requests being read and answers being written. Past it, the largest is given up.
+  std::size_t maxHeldBytes = std::size_t{128} << 20;
+  // And at most half of the files that the process may open. Past it, the connection that has
+  // waited longest for its peer is closed.
   std::size_t maxConnections = 2048;
   // Longer than Go's clients keep an idle connection, so that they close it first.
   Duration idleTimeout = std::chrono::seconds(120);
@@ -58,7 +66,7 @@ struct ServerOptions {
   Duration requestTimeout = std::chrono::seconds(32);
 };
 
-// HTTPS, HTTP/1.1. The handler runs on the loop's thread.
+// HTTP/1.1, over TLS by default. The handler runs on the loop's thread.
 class TlsServer {
  public:
   class Impl;
@@ -74,6 +82,10 @@ class TlsServer {
   Result<> setCertificate(const Certificate& certificate);
   // Accepts no more, and calls back once the requests under way are answered.
   void stop(std::function<void()> done);
+  // Like stop(), but it first goes on serving, and ends each connection with its next answer, until
+  // nobody has called for `quiet`, or for at most `longest`. A client that writes to a connection
+  // just as it is closed fails, and the API server does not repeat a webhook call.
+  void windDown(Duration quiet, Duration longest, std::function<void()> done);
 
  private:
   std::shared_ptr<Impl> impl_;

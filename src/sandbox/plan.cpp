@@ -196,8 +196,13 @@ Result<> writeConfigurations(const Folder& folder, const Options& options, const
                            fmt::format("http://127.0.0.1:{}", plan.prometheusPort), false);
   if (!config) return config.error();
   if (auto written = net::writeFile(folder.config(), *config); !written) return written;
-  return net::writeFile(folder.state("prometheus.yaml"),
-                        prometheusConfig(plan.exporterPort, options.nodes * options.gpusPerNode));
+  std::vector<int> replicas;
+  for (const Component& component : plan.components) {
+    if (component.name.starts_with("muster")) replicas.push_back(component.port);
+  }
+  return net::writeFile(
+      folder.state("prometheus.yaml"),
+      prometheusConfig(plan.exporterPort, replicas, options.nodes * options.gpusPerNode));
 }
 
 int asNumber(const Json& json) {
@@ -209,7 +214,8 @@ int asNumber(const Json& json) {
 std::string fingerprintOf(const Options& options) {
   const std::string nodes =
       fmt::format("{}/{}/{}", options.nodes, options.nodesPerRack, options.racksPerBlock);
-  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {} {}", nodes, options.gpusPerNode,
+  const std::string workers = options.workers > 0 ? fmt::format("+{}", options.workers) : "";
+  return sha256Hex(fmt::format("{} {} {} {} {} {} {} {} {}", nodes + workers, options.gpusPerNode,
                                options.replicas, options.apiOnly, options.auditLog,
                                options.machines, options.prometheus, options.featureGates,
                                options.config));

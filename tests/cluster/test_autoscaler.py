@@ -7,7 +7,8 @@ import time
 
 from harness import machines as m
 from harness.cluster import Cluster, condition, is_true
-from harness.manifests import GPU, container, manifest
+from harness.manifests import GPU, container, local_queue, manifest
+from harness.pause import paused
 from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
 
@@ -309,7 +310,11 @@ def test_full_falls_back_to_beside_while_a_cluster_autoscaler_holds_its_lease(cl
         "leaseDurationSeconds": 600,
         "renewTime": now.strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
     }
-    cluster.apply(manifest("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", spec=spec))
+    lease = manifest("coordination.k8s.io/v1", "Lease", "cluster-autoscaler", spec=spec)
+    # A LocalQueue makes a namespace a tenant's, whose Lease counts for nothing.
+    tenant = cluster.new_namespace()
+    tenant.apply(local_queue(), lease)
+    cluster.apply(lease)
     try:
         eventually(lambda: "AutoscalerFellBack" in cluster.events("Lease", "cluster-autoscaler"))
         standard = request("standard", (1, gpu_pod()), provisioning_class=ATOMIC)
@@ -317,9 +322,11 @@ def test_full_falls_back_to_beside_while_a_cluster_autoscaler_holds_its_lease(cl
         await_true(cluster, "own")
         assert "status" not in cluster.get("provreq", "standard")
         assert "works in mode Beside, not Full" in cluster.sandbox.log("muster")
-    finally:
         cluster.delete("lease", "cluster-autoscaler")
-    await_true(cluster, "standard")
+        await_true(cluster, "standard")
+    finally:
+        for view in (cluster, tenant):
+            view.delete("lease", "cluster-autoscaler", "--ignore-not-found")
 
 
 def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
@@ -330,7 +337,7 @@ def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
             there, here = Cluster(management), Cluster(workload)
             groups = {}
             for name in ("another", "ours"):
-                groups[name] = m.machine_deployment(name, cpu="", memory="", gpus=0)
+                groups[name] = m.machine_deployment(name, cpu=8, gpus=0)
                 reference = {
                     "apiGroup": "infrastructure.cluster.x-k8s.io",
                     "kind": "SandboxMachineTemplate",
@@ -339,12 +346,29 @@ def test_cluster_api_objects_can_live_in_another_cluster(tmp_path):
                 groups[name]["spec"]["clusterName"] = name
                 groups[name]["spec"]["template"]["spec"]["infrastructureRef"] = reference
             there.apply(manifest(f"{reference['apiGroup']}/v1beta2", reference["kind"], "big"))
-            capacity = {"status": {"capacity": {"cpu": "8", "memory": "32Gi"}}}
-            there.patch(reference["kind"], "big", capacity, "--subresource=status")
+            # The groups' own 8 CPUs count, and the template adds what they leave unsaid.
+            reported = {"capacity": {"cpu": "2", GPU: "4"}, "nodeInfo": {"architecture": "arm64"}}
+            there.patch(reference["kind"], "big", {"status": reported}, "--subresource=status")
             there.apply(*groups.values())
 
-            here.apply(request("train", (4, cpu_pod(4))))
+            containers = [container(limits={"cpu": 4, GPU: 1})]
+            pod = {"containers": containers, "nodeSelector": {"kubernetes.io/arch": "arm64"}}
+            here.apply(request("train", (4, pod)))
             eventually(lambda: said(here, "train"), "False: 0 of 2 nodes ready")
             eventually(lambda: m.replicas(there, groups["ours"]), 2)
             eventually(lambda: "ScaledUp" in there.events("MachineDeployment", "ours"))
             assert m.replicas(there, groups["another"]) == 0
+
+
+def test_a_pause_halts_scaling_both_ways(cluster):
+    gpu = m.machine_set(simulate=FAST)
+    with paused(cluster):
+        cluster.apply(gpu, m.cluster_autoscaler(scaleDown=QUICK_SCALE_DOWN))
+        cluster.apply(manifest("v1", "Pod", "waits", spec=gpu_pod()))
+        eventually(lambda: condition(cluster.get("pod", "waits"), "PodScheduled"))
+        consistently(lambda: m.replicas(cluster, gpu), 0, seconds=3)
+    eventually(lambda: cluster.get("pod", "waits")["status"]["phase"], "Running")
+    with paused(cluster):
+        cluster.kubectl("delete", "pod", "waits")
+        consistently(lambda: m.replicas(cluster, gpu), 1, seconds=5)
+    eventually(lambda: m.machines(cluster), {})

@@ -18,6 +18,7 @@ def play(tmp_path):
         """Each command that the story shows, with what follows it."""
         output = run(ROOT / "dev", "demo", *story, env=env, input="").stdout
         assert all(each["running"] for each in sandbox.components().values())
+        assert output.rstrip().endswith(f"dashboard --kubeconfig {sandbox.kubeconfig}")
         return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", output, re.MULTILINE)
 
     yield shown
@@ -53,6 +54,7 @@ def test_the_queueing_story(play):
     assert idle.startswith("cpu: 0\nmemory: 0\n")
     assert gpus.startswith("nvidia.com/gpu: 0\n")
     assert "sandbox env" in gpus and "sandbox down" in gpus
+    assert "muster dashboard --kubeconfig" in gpus.splitlines()[-1]
 
 
 def test_the_sharing_story(play):

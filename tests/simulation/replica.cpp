@@ -21,6 +21,11 @@ Replica::Replica(Timeline& timeline, ModelServer& server, const Weather& weather
           .renewed = [this](Instant deadline) { plane_->setWriteDeadline(deadline); },
           .lost = [this] { exit("exits, having lost the Lease"); }});
   timeline_.note(process_.name(), "starts");
+  if (hooks_.accounts) plane_->enableUsage(nullptr);
+  if (hooks_.connector) {
+    connector_ = hooks_.connector(process_, [this] { crash(); });
+    plane_->enableMultiKueue(*connector_);
+  }
   plane_->start();
   election_->start();
 }

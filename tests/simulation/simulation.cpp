@@ -7,8 +7,10 @@
 #include "jobs/batch_job.h"
 #include "net/log.h"
 #include "tests/simulation/checker/at_rest.h"
+#include "tests/simulation/checker/limits.h"
 #include "tests/simulation/checker/placements.h"
 #include "tests/simulation/checker/step_checker.h"
+#include "tests/simulation/checker/usage.h"
 #include "tests/simulation/replica.h"
 #include "tests/simulation/trace.h"
 #include "tests/simulation/world/check_controller.h"
@@ -26,6 +28,10 @@ constexpr Duration kQuietSpan = 70s;
 constexpr Duration kLongestSettling = 30min;
 constexpr std::uint64_t kMostSteps = 500'000;
 
+bool hasRacks(std::uint64_t seed) {
+  return seed < kFirstSeedWithBackfill ? seed >= kFirstSeedWithRacks : seed % 2 == 0;
+}
+
 class Simulation {
  public:
   explicit Simulation(const Options& options)
@@ -42,12 +48,15 @@ class Simulation {
          {&Simulation::storm, &Simulation::calm, &Simulation::restart, &Simulation::finish}) {
       if (!report_.finding) (this->*phase)();
     }
+    if (options_.accounts) report_.miscount = usage_.miscount(server_);
     return std::move(report_);
   }
 
  private:
   void storm() {
     weather_ = Weather::random(timeline_);
+    if (options_.accounts)
+      weather_.slow = weather_.lateCommit = weather_.staleWatch = weather_.silentWatch = 0;
     for (int count = replicaCount_; count > 0; --count) startReplica();
     for (int count = timeline_.between(0, 6); count > 0; --count) users_->submit();
     repeat(timeline_.pick({8s, 20s}), [this] { users_->submit(); });
@@ -123,7 +132,10 @@ class Simulation {
     fail(checkRunningJobs(server_, timeline_.now()));
     fail(checkPlacedJobs(server_, timeline_.now()));
     fail(checkLedger(server_, timeline_.now()));
-    fail(checkWaitingWorkloads(server_));
+    fail(checkWaitingWorkloads(server_, timeline_.now()));
+    for (const ObjectPtr& workload : server_.all(api::kWorkloads)) {
+      if (reservedStartOf(*workload)) ++report_.tally["reserved starts"];
+    }
   }
 
   template <class Done>
@@ -149,7 +161,8 @@ class Simulation {
         .sent = std::bind_front(&Simulation::onSend, this),
         .exited =
             [this] { timeline_.later(timeline_.between(0s, 8s), [this] { startReplica(); }); },
-        .tampering = options_.tampering};
+        .tampering = options_.tampering,
+        .accounts = options_.accounts};
     replicas_.push_back(std::make_unique<Replica>(timeline_, server_, weather_,
                                                   fmt::format("muster-{}", replicas_.size()),
                                                   config_, std::move(hooks)));
@@ -221,6 +234,7 @@ class Simulation {
     lastActivity_ = timeline_.now();
     if (timeline_.tracing()) timeline_.note(change.user, "{}", describe(change));
     if (object.is(api::kWorkloads) && change.before) tallyTransitions(*change.before, object);
+    if (options_.accounts) usage_.observe(change, timeline_.now());
     if (racks_) observePlacement(change);
   }
 
@@ -251,12 +265,14 @@ class Simulation {
   const Options& options_;
   Timeline timeline_;
   ModelServer server_{timeline_.scheduler()};
-  World world_{timeline_, server_, Phase::Storm, options_.seed >= kFirstSeedWithRacks};
+  World world_{timeline_, server_, Phase::Storm, hasRacks(options_.seed),
+               options_.seed >= kFirstSeedWithBackfill};
   api::Config config_ = randomConfig(timeline_);
   int replicaCount_ = timeline_.pick({1, 2, 2});
   Weather weather_;
 
   StepChecker checker_{timeline_, server_};
+  UsageChecker usage_;
   GarbageCollector collector_{world_};
   JobController jobController_{world_};
   Kubelets kubelets_{world_};

@@ -13,6 +13,7 @@
 {{- $deletesJobs := dig "objectRetentionPolicies" "workloads" "afterDeactivatedByKueue" false $.config }}
 {{- $retention := dig "ObjectRetentionPolicies" true $.config.featureGates }}
 {{- $visibility := dig "VisibilityOnDemand" true $.config.featureGates }}
+{{- $multiKueue := dig "MultiKueue" true $.config.featureGates }}
 {{- $spark := dig "SparkApplicationIntegration" true $.config.featureGates }}
 {{- $devices := dig "resources" "deviceClassMappings" false $.config }}
 {{- $parentKinds := or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) }}
@@ -525,6 +526,54 @@
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch", "create", "delete"]}
     - {apiGroups: [""], resources: ["podtemplates"], verbs: ["get", "create", "patch", "delete"]}
 {{- end }}
+{{- if and $queues $multiKueue }}
+    - {apiGroups: ["kueue.x-k8s.io"], resources: ["multikueueclusters", "multikueueconfigs"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["kueue.x-k8s.io"], resources: ["multikueueclusters/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue }}
+{{- range $kind := $.settings.jobKinds }}
+    - {apiGroups: [{{ toJson $kind.group }}], resources: [{{ printf "%s/status" ($kind.plural | default (printf "%ss" (lower $kind.kind))) | toJson }}], verbs: ["patch"]}
+{{- end }}
+{{- end }}
+{{- if and $queues $multiKueue $jobsetKind }}
+    - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $trainjobKind }}
+    - {apiGroups: ["trainer.kubeflow.org"], resources: ["trainjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayclusterKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayclusters/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayjobKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $rayserviceKind }}
+    - {apiGroups: ["ray.io"], resources: ["rayservices/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $appwrapperKind }}
+    - {apiGroups: ["workload.codeflare.dev"], resources: ["appwrappers/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $spark $sparkapplicationKind }}
+    - {apiGroups: ["sparkoperator.k8s.io"], resources: ["sparkapplications/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $pytorchjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["pytorchjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $tfjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["tfjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $xgboostjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["xgboostjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $paddlejobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["paddlejobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $jaxjobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["jaxjobs/status"], verbs: ["patch"]}
+{{- end }}
+{{- if and $queues $multiKueue $mpijobKind }}
+    - {apiGroups: ["kubeflow.org"], resources: ["mpijobs/status"], verbs: ["patch"]}
+{{- end }}
 {{- if and $queues $autoscaler }}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests/status"], verbs: ["patch"]}
     - {apiGroups: [""], resources: ["nodes", "persistentvolumeclaims", "persistentvolumes", "podtemplates"], verbs: ["get", "list", "watch"]}
@@ -582,6 +631,9 @@
 {{- if and $queues $ownCertificate $visibility }}
     - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1beta2.visibility.kueue.x-k8s.io"]}
     - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1beta1.visibility.kueue.x-k8s.io"]}
+{{- end }}
+{{- if and $queues $ownCertificate }}
+    - {apiGroups: ["apiregistration.k8s.io"], resources: ["apiservices"], verbs: ["get", "patch"], resourceNames: ["v1alpha1.insight.muster.dev"]}
 {{- end }}
     - {apiGroups: ["authentication.k8s.io"], resources: ["selfsubjectreviews", "tokenreviews"], verbs: ["create"]}
     - {apiGroups: ["authorization.k8s.io"], resources: ["subjectaccessreviews"], verbs: ["create"]}
@@ -674,6 +726,56 @@
     apiGroup: "rbac.authorization.k8s.io"
     kind: "Role"
     name: {{ printf "%s-certificate" $.name | toJson }}
+  subjects:
+    -
+      kind: "ServiceAccount"
+      name: {{ toJson $.serviceAccount }}
+      namespace: {{ toJson $.config.namespace }}
+{{- end }}
+{{- if $queues }}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "Role"
+  metadata:
+    name: "muster-usage"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  rules:
+    - {apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "watch", "create", "update", "delete"]}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "RoleBinding"
+  metadata:
+    name: "muster-usage"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  roleRef: {apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "muster-usage"}
+  subjects:
+    -
+      kind: "ServiceAccount"
+      name: {{ toJson $.serviceAccount }}
+      namespace: {{ toJson $.config.namespace }}
+{{- end }}
+{{- if and $queues $multiKueue }}
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "Role"
+  metadata:
+    name: "muster-kubeconfigs"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  rules: [{apiGroups: [""], resources: ["secrets"], verbs: ["list", "watch"]}]
+-
+  apiVersion: "rbac.authorization.k8s.io/v1"
+  kind: "RoleBinding"
+  metadata:
+    name: "muster-kubeconfigs"
+    namespace: {{ toJson $.config.namespace }}
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  roleRef:
+    apiGroup: "rbac.authorization.k8s.io"
+    kind: "Role"
+    name: "muster-kubeconfigs"
   subjects:
     -
       kind: "ServiceAccount"
@@ -773,6 +875,10 @@
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues/status", "workloads/status"], verbs: ["get"]}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "multikueueclusters", "multikueueconfigs", "provisioningrequestconfigs", "resourceflavors", "topologies", "workloadpriorityclasses", "workloads"], verbs: ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]}
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["clusterqueues/status", "cohorts/status"], verbs: ["get"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["clusterqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
@@ -847,6 +953,10 @@
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues/status", "workloads/status"], verbs: ["get"]}
     - {apiGroups: ["autoscaling.x-k8s.io"], resources: ["provisioningrequests"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
 -
   apiVersion: "rbac.authorization.k8s.io/v1"
   kind: "ClusterRole"
@@ -859,6 +969,10 @@
   rules:
     - {apiGroups: ["kueue.x-k8s.io"], resources: ["localqueues", "workloads"], verbs: ["get", "list", "watch"]}
     - {apiGroups: ["visibility.kueue.x-k8s.io"], resources: ["localqueues/pendingworkloads"], verbs: ["get", "list", "watch"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["estimates"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["usage"], verbs: ["list"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["explanations"], verbs: ["get"]}
+    - {apiGroups: ["insight.muster.dev"], resources: ["previews"], verbs: ["create"]}
 -
   apiVersion: "rbac.authorization.k8s.io/v1"
   kind: "ClusterRole"
@@ -1016,6 +1130,90 @@
 {{- if (not $onlyLabelledJobs) }}
       objectSelector: {}
 {{- end }}
+    -
+      name: "parts.jobs.muster.dev"
+      admissionReviewVersions: ["v1"]
+      sideEffects: "None"
+{{- if $onlyLabelledJobs }}
+      failurePolicy: "Ignore"
+      timeoutSeconds: 2
+{{- end }}
+      clientConfig:
+        service:
+          namespace: {{ toJson $.config.namespace }}
+          name: {{ toJson $.config.internalCertManagement.webhookServiceName }}
+          port: {{ toJson $.servicePort }}
+          path: "/admit/part"
+      rules:
+{{- range $kind := $.settings.jobKinds }}
+        - {apiGroups: [{{ toJson $kind.group }}], apiVersions: [{{ toJson $kind.version }}], resources: [{{ toJson ($kind.plural | default (printf "%ss" (lower $kind.kind))) }}], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jobKind }}
+        - {apiGroups: ["batch"], apiVersions: ["v1"], resources: ["jobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jobsetKind }}
+        - {apiGroups: ["jobset.x-k8s.io"], apiVersions: ["v1alpha2"], resources: ["jobsets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $trainjobKind }}
+        - {apiGroups: ["trainer.kubeflow.org"], apiVersions: ["v1alpha1"], resources: ["trainjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayclusterKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayclusters"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayjobKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $rayserviceKind }}
+        - {apiGroups: ["ray.io"], apiVersions: ["v1"], resources: ["rayservices"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $appwrapperKind }}
+        - {apiGroups: ["workload.codeflare.dev"], apiVersions: ["v1beta2"], resources: ["appwrappers"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $spark $sparkapplicationKind }}
+        - {apiGroups: ["sparkoperator.k8s.io"], apiVersions: ["v1beta2"], resources: ["sparkapplications"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $pytorchjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["pytorchjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $tfjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["tfjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $xgboostjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["xgboostjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $paddlejobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["paddlejobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $jaxjobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v1"], resources: ["jaxjobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if $mpijobKind }}
+        - {apiGroups: ["kubeflow.org"], apiVersions: ["v2beta1"], resources: ["mpijobs"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $queuesPods $gatesPods $podKind }}
+        - {apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $deploymentKind }}
+        - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["deployments"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $statefulsetKind }}
+        - {apiGroups: ["apps"], apiVersions: ["v1"], resources: ["statefulsets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+{{- if and $parentKinds $queuesPods $gatesPods $leaderworkersetKind }}
+        - {apiGroups: ["leaderworkerset.x-k8s.io"], apiVersions: ["v1"], resources: ["leaderworkersets"], operations: ["CREATE", "UPDATE"]}
+{{- end }}
+      matchConditions:
+        -
+          name: "not-only-leaving"
+          expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || has(request.subResource) || object.?spec != oldObject.?spec"
+        -
+          name: "writes-anothers-part"
+          expression: {{ printf "(oldObject == null || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload']) && [object, oldObject].exists(each, each != null && each.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in %s && !authorizer.group(owner.apiVersion.split('/')[0]).resource(owner.kind.lowerAscii() + 's').subresource('status').namespace(request.namespace).check('update').allowed()))" (toJson $owners) | toJson }}
+      namespaceSelector: {{ toJson $.config.managedJobsNamespaceSelector }}
+{{- if (not $onlyLabelledJobs) }}
+      failurePolicy: "Fail"
+      timeoutSeconds: 10
+{{- end }}
 {{- if $onlyLabelledJobs }}
     -
       name: "unlabelled.jobs.muster.dev"
@@ -1122,7 +1320,7 @@
           expression: "oldObject == null || !has(oldObject.metadata.deletionTimestamp) || has(request.subResource) || object.?spec != oldObject.?spec"
         -
           name: "marked"
-          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/hand-made\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
+          expression: "oldObject == null ? 'kueue.x-k8s.io/workload-slice-name' in object.metadata.?annotations.orValue({}) : (object.spec.?schedulingGates != oldObject.spec.?schedulingGates || [\"kueue.x-k8s.io/managed\",\"kueue.x-k8s.io/pod-group-name\",\"kueue.x-k8s.io/pod-group-total-count\",\"kueue.x-k8s.io/role-hash\",\"kueue.x-k8s.io/pod-suspending-parent\",\"statefulset.kubernetes.io/pod-name\",\"leaderworkerset.sigs.k8s.io/name\",\"leaderworkerset.sigs.k8s.io/group-index\",\"leaderworkerset.sigs.k8s.io/worker-index\",\"kueue.x-k8s.io/workload-slice-name\",\"kueue.x-k8s.io/podset\",\"kueue.x-k8s.io/queue-name\",\"kueue.x-k8s.io/priority-class\",\"kueue.x-k8s.io/max-exec-time-seconds\",\"kueue.x-k8s.io/admission-gated-by\",\"muster.dev/submitter\",\"muster.dev/hand-made\",\"muster.dev/template-cost\"].exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] || object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]))"
       namespaceSelector: {{ toJson $.config.managedJobsNamespaceSelector }}
       objectSelector: {matchLabels: {kueue.x-k8s.io/managed: "true"}}
 {{- end }}
@@ -1250,6 +1448,23 @@
     groupPriorityMinimum: 100
     versionPriority: 100
 {{- end }}
+{{- if $queues }}
+-
+  apiVersion: "apiregistration.k8s.io/v1"
+  kind: "APIService"
+  metadata:
+    name: "v1alpha1.insight.muster.dev"
+    labels: {app.kubernetes.io/name: {{ toJson $.name }}, muster.dev/installed: "true"}
+  spec:
+    group: "insight.muster.dev"
+    version: "v1alpha1"
+    service:
+      namespace: {{ toJson $.config.namespace }}
+      name: {{ toJson $.config.internalCertManagement.webhookServiceName }}
+      port: {{ toJson $.servicePort }}
+    groupPriorityMinimum: 100
+    versionPriority: 100
+{{- end }}
 -
   apiVersion: "v1"
   kind: "ConfigMap"
@@ -1356,6 +1571,7 @@
                 mountPath: {{ toJson $.settings.autoscaler.clusterApi.kubeconfig }}
                 subPath: "kubeconfig"
                 readOnly: true
+              - {name: "cluster-api", mountPath: "/etc/muster-cluster-api", readOnly: true}
 {{- end }}
             image: "muster:latest"
         volumes:

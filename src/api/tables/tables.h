@@ -14,7 +14,8 @@
 // The tables that more than one file uses. Only api/ includes this.
 namespace muster::api::schema {
 
-inline constexpr Rule kNeedsMultiKueue = unsupported("muster does not send jobs to other clusters");
+inline constexpr Rule kNoClusterProfiles =
+    unsupported("muster reaches a worker only by a kubeconfig");
 
 extern const Object<Condition> kCondition;
 extern const Object<Requirement> kRequirement;
@@ -57,6 +58,7 @@ extern const Object<ScalingPolicy> kScalingPolicy;
 extern const Object<MachineAutoscalerSpec> kMachineAutoscalerSpec;
 extern const Object<AutoscalerSettings> kAutoscaler;
 extern const Object<AuditSettings> kAudit;
+extern const Object<UsageSettings> kUsageSettings;
 
 extern const Object<PrometheusSettings> kPrometheus;
 extern const Object<MetricsApiSettings> kMetricsApi;

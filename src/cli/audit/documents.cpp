@@ -10,12 +10,10 @@
 namespace muster::cli {
 namespace {
 
+using survey::orNull;
+
 Json orNull(const std::optional<insight::Devices>& devices) {
   return devices ? devicesJson(*devices) : Json();
-}
-
-Json orNull(const std::optional<std::int64_t>& number) {
-  return number ? Json(*number) : Json();
 }
 
 JsonObject identityJson(const Key& key, std::size_t members) {
@@ -27,53 +25,6 @@ JsonObject identityJson(const Key& key, std::size_t members) {
 
 JsonObject ownerJson(const api::OwnerReference& owner) {
   return {{"kind", owner.kind}, {"name", owner.name}, {"uid", owner.uid.text}};
-}
-
-Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence) {
-  constexpr std::array kOwnerStates{"None", "Present", "Gone", "Unchecked"};
-  const insight::WorkloadRecord& workload = *verdict.workload;
-  JsonObject object = identityJson(workload.key, 17);
-  object["uid"] = workload.uid.text;
-  object["queue"] = workload.queue;
-  object["clusterQueue"] = workload.clusterQueue;
-  const bool judged = verdict.state != insight::State::Unknown;
-  object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
-  object["judged"] = judged;
-  object["since"] = formatTime(verdict.since);
-  object["reason"] = workload.reason;
-  object["evidence"] = verdict.evidence;
-  object["owner"] =
-      ownerJson(workload.owners.empty() ? api::OwnerReference() : workload.owners.front());
-  ensure(object["owner"], "state") = kOwnerStates.at(static_cast<std::size_t>(verdict.owner));
-  object["requested"] = devicesJson(workload.requested);
-  object["held"] = devicesJson(verdict.held);
-  object["running"] = orNull(verdict.running);
-  object["busy"] = orNull(verdict.busy);
-  JsonArray& stuck = object["stuckPods"].emplace_array();
-  for (const insight::PodRecord* pod : verdict.pods) {
-    if (isStuck(*pod, evidence))
-      stuck.push_back(JsonObject{{"name", pod->key.name}, {"node", pod->node}});
-  }
-  return object;
-}
-
-Json queueJson(const Key& key, const insight::QueueReport& queue) {
-  JsonObject object = identityJson(key, 8);
-  object["clusterQueue"] = queue.clusterQueue;
-  object["held"] = devicesJson(queue.tally.held);
-  object["waiting"] = devicesJson(queue.tally.waiting);
-  object["waitingWorkloads"] = queue.tally.waitingWorkloads;
-  JsonArray& flavors = object["flavors"].emplace_array();
-  for (const auto& [what, line] : queue.lines) {
-    flavors.push_back(JsonObject{{"flavor", what.first},
-                                 {"resource", what.second},
-                                 {"held", line.held},
-                                 {"reserved", orNull(line.reserved)},
-                                 {"used", orNull(line.used)},
-                                 {"clusterQueueReserved", orNull(line.clusterReserved)},
-                                 {"clusterQueueQuota", orNull(line.quota)}});
-  }
-  return object;
 }
 
 Json unqueuedJson(const insight::UnqueuedPod& unqueued) {
@@ -92,14 +43,7 @@ Json unqueuedJson(const insight::UnqueuedPod& unqueued) {
 
 Json totalsJson(const insight::Report& report) {
   JsonObject totals;
-  for (const auto& [resource, total] : report.totals) {
-    totals[resource] = JsonObject{{"healthy", orNull(total.allocatable)},
-                                  {"quota", orNull(total.quota)},
-                                  {"held", total.held},
-                                  {"running", orNull(total.running)},
-                                  {"busy", orNull(total.busy)},
-                                  {"waiting", total.waiting}};
-  }
+  for (const auto& [resource, total] : report.totals) totals[resource] = survey::totalJson(total);
   return totals;
 }
 
@@ -227,9 +171,51 @@ void printTotalsCsv(const insight::Report& report) {
 
 }  // namespace
 
-Json devicesJson(const insight::Devices& devices) {
-  JsonObject object;
-  for (const auto& [resource, count] : devices) object[resource] = count;
+Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence) {
+  constexpr std::array kOwnerStates{"None", "Present", "Gone", "Unchecked"};
+  const insight::WorkloadRecord& workload = *verdict.workload;
+  JsonObject object = identityJson(workload.key, 17);
+  object["uid"] = workload.uid.text;
+  object["queue"] = workload.queue;
+  object["clusterQueue"] = workload.clusterQueue;
+  if (!workload.cluster.empty()) object["cluster"] = workload.cluster;
+  const bool judged = verdict.state != insight::State::Unknown;
+  object["state"] = nameOf(judged ? verdict.state : presumedState(workload));
+  object["judged"] = judged;
+  object["since"] = formatTime(verdict.since);
+  object["reason"] = workload.reason;
+  object["evidence"] = verdict.evidence;
+  object["owner"] =
+      ownerJson(workload.owners.empty() ? api::OwnerReference() : workload.owners.front());
+  ensure(object["owner"], "state") = kOwnerStates.at(static_cast<std::size_t>(verdict.owner));
+  object["requested"] = devicesJson(workload.requested);
+  object["held"] = devicesJson(verdict.held);
+  object["running"] = orNull(verdict.running);
+  object["busy"] = orNull(verdict.busy);
+  JsonArray& stuck = object["stuckPods"].emplace_array();
+  for (const insight::PodRecord* pod : verdict.pods) {
+    if (isStuck(*pod, evidence))
+      stuck.push_back(JsonObject{{"name", pod->key.name}, {"node", pod->node}});
+  }
+  return object;
+}
+
+Json queueJson(const Key& key, const insight::QueueReport& queue) {
+  JsonObject object = identityJson(key, 8);
+  object["clusterQueue"] = queue.clusterQueue;
+  object["held"] = devicesJson(queue.tally.held);
+  object["waiting"] = devicesJson(queue.tally.waiting);
+  object["waitingWorkloads"] = queue.tally.waitingWorkloads;
+  JsonArray& flavors = object["flavors"].emplace_array();
+  for (const auto& [what, line] : queue.lines) {
+    flavors.push_back(JsonObject{{"flavor", what.first},
+                                 {"resource", what.second},
+                                 {"held", line.held},
+                                 {"reserved", orNull(line.reserved)},
+                                 {"used", orNull(line.used)},
+                                 {"clusterQueueReserved", orNull(line.clusterReserved)},
+                                 {"clusterQueueQuota", orNull(line.quota)}});
+  }
   return object;
 }
 
@@ -251,6 +237,16 @@ void printDocument(const Shown& shown, std::string_view format) {
     printer.list("sickNodes", report.sickNodes, [](const insight::SickNode& node) -> Json {
       return JsonObject{
           {"name", node.name}, {"lost", devicesJson(node.lost)}, {"evidence", node.evidence}};
+    });
+  }
+  if (shown.has(View::Queues) && !report.workers.empty()) {
+    printer.list("clusters", report.workers, [](const auto& named) -> Json {
+      const insight::WorkerReport& worker = named.second;
+      return JsonObject{{"name", named.first},
+                        {"connected", worker.connected ? Json(*worker.connected) : Json()},
+                        {"workloads", worker.workloads},
+                        {"held", devicesJson(worker.held)},
+                        {"evidence", worker.evidence}};
     });
   }
   if (shown.has(View::Totals)) printer.member("totals", totalsJson(report));

@@ -1,42 +1,21 @@
 #include <fmt/format.h>
-#include <strings.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/scan.h"
-#include "cli/audit/reclaimer.h"
+#include "cli/audit/cells.h"
+#include "cli/audit/names.h"
 #include "cli/audit/rendering.h"
+#include "cli/audit/setup.h"
 #include "cli/output.h"
+#include "cli/pause/pause.h"
+#include "survey/reclaimer.h"
 
 namespace muster::cli {
 namespace {
 
-struct PlanStep {
-  insight::Remedy remedy;
-  // Absent until it has been tried.
-  std::optional<Reclaimer::Done> done;
-
-  const char* result() const {
-    constexpr std::array kResults{"Done", "Skipped", "Failed"};
-    return done ? kResults.at(static_cast<std::size_t>(done->kind)) : "";
-  }
-};
-
-// NAME or workload/NAME, or KIND/NAME of an owner, as kubectl takes and prints them.
-bool isNamed(const insight::WorkloadRecord& workload, const std::string& word) {
-  const std::size_t slash = word.find('/');
-  if (slash == std::string::npos) return word == workload.key.name;
-  const std::string name = word.substr(slash + 1);
-  const std::string kind = word.substr(0, word.find_first_of("./"));
-  const auto isKind = [&](const std::string& wanted) {
-    return strcasecmp(kind.c_str(), wanted.c_str()) == 0 ||
-           strcasecmp(kind.c_str(), (wanted + "s").c_str()) == 0;
-  };
-  if (isKind(api::kWorkloads.kind)) return name == workload.key.name;
-  return std::ranges::any_of(
-      workload.owners, [&](const auto& owner) { return owner.name == name && isKind(owner.kind); });
-}
+using survey::PlanStep;
+using survey::Reclaimer;
 
 Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const AuditSetup& setup,
                                       const AuditArguments& arguments) {
@@ -62,38 +41,8 @@ Result<std::vector<PlanStep>> planFor(const insight::Evidence& evidence, const A
   return plan;
 }
 
-insight::Devices freedBy(const std::vector<PlanStep>& plan) {
-  insight::Devices freed;
-  for (const PlanStep& step : plan)
-    insight::add(freed, step.done ? step.done->freed : step.remedy.frees);
-  return freed;
-}
-
-Json planJson(const std::vector<PlanStep>& plan, bool carriedOut) {
-  JsonArray steps;
-  for (const PlanStep& step : plan) {
-    const insight::Remedy& remedy = step.remedy;
-    JsonArray pods;
-    for (const insight::Remedy::Pod& pod : remedy.pods) pods.emplace_back(pod.name);
-    steps.push_back(JsonObject{
-        {"namespace", remedy.workload.ns},
-        {"name", remedy.workload.name},
-        {"owner", remedy.owner},
-        {"state", remedy.state == insight::State::Unknown ? Json() : Json(nameOf(remedy.state))},
-        {"evidence", remedy.evidence},
-        {"action", nameOf(remedy.action)},
-        {"deletePods", pods},
-        {"frees", devicesJson(remedy.frees)},
-        {"remark", remedy.remark},
-        {"result", step.done ? Json(step.result()) : Json()},
-        {"message", step.done ? step.done->message : ""}});
-  }
-  return JsonObject{
-      {"dryRun", !carriedOut}, {"steps", steps}, {"frees", devicesJson(freedBy(plan))}};
-}
-
-void printPlan(const std::vector<PlanStep>& plan) {
-  if (plan.empty()) return fmt::print("Nothing to reclaim\n");
+void printPlan(const std::vector<PlanStep>& plan, const std::string& ns) {
+  if (plan.empty()) return fmt::print("Nothing to reclaim in {}\n", describeScope(ns));
   std::vector<Row> rows{{"NAMESPACE", "WORKLOAD", "OWNER", "STATE", "ACTION", "FREES", "WHY"}};
   for (const PlanStep& step : plan) {
     const insight::Remedy& remedy = step.remedy;
@@ -120,33 +69,22 @@ int carryOutPlan(std::vector<PlanStep>& plan, Reclaimer& reclaimer, std::FILE* l
   return failures;
 }
 
-Result<Survey> surveyForPlan(ClusterSurveyor& surveyor, const AuditSetup& setup, bool idle) {
-  auto survey = surveyor.survey(setup.ns);
-  if (!survey) return survey;
-  if (!survey->evidence.has(api::kPods)) return Error{survey->warnings.front()};
-  printWarnings(setup.warnings);
-  printWarnings(survey->warnings);
-  if (!setup.prometheus) return survey;
-  auto activity = readActivity(setup);
-  if (activity) {
-    survey->evidence.activity = *std::move(activity);
-  } else if (idle) {
-    return activity.error();
-  }
-  return survey;
-}
-
 Outcome runReclaim(const AuditArguments& arguments, const AuditSetup& setup) {
   if (arguments.reclaim.idle && !setup.prometheus)
     return badInput({"--idle needs --prometheus-url or --prometheus-service"});
+  if (const auto free = arguments.yes ? checkNotPaused(*setup.session) : Result<>(); !free) {
+    return failed(free.error());
+  }
   ClusterSurveyor surveyor(*setup.session, setup.accelerators);
-  const auto survey = surveyForPlan(surveyor, setup, arguments.reclaim.idle);
+  const auto survey = survey::surveyForPlan(surveyor, setup, arguments.reclaim.idle);
   if (!survey) return failed(survey.error());
+  printWarnings(setup.warnings);
+  printWarnings(survey->warnings);
   auto plan = planFor(survey->evidence, setup, arguments);
   if (!plan) return failed(plan.error());
 
   const bool table = arguments.output == "table" || arguments.output == "wide";
-  if (table) printPlan(*plan);
+  if (table) printPlan(*plan, setup.ns);
   Reclaimer reclaimer(setup, surveyor, survey->evidence, arguments.reclaim);
   const int failures = arguments.yes ? carryOutPlan(*plan, reclaimer, table ? stdout : stderr) : 0;
   const bool anyActs =

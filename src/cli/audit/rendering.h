@@ -5,6 +5,7 @@
 
 #include "cli/audit/commands.h"
 #include "insight/audit/report.h"
+#include "survey/steps.h"
 
 namespace muster::cli {
 
@@ -27,12 +28,14 @@ struct Shown {
 View viewOf(insight::State state);
 
 void printTables(const Shown& shown, bool wide);
+Json workloadJson(const insight::Verdict& verdict, const insight::Evidence& evidence);
+Json queueJson(const Key& key, const insight::QueueReport& queue);
 // `format` is "json" or "yaml".
 void printDocument(const Shown& shown, std::string_view format);
 // A file of CSV holds one table.
 bool fitsCsv(const std::set<View>& views);
 void printCsv(const Shown& shown);
 
-Json devicesJson(const insight::Devices& devices);
+using survey::devicesJson;
 
 }  // namespace muster::cli

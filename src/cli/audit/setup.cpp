@@ -8,10 +8,10 @@
 #include "base/scan.h"
 #include "cli/cluster_commands.h"
 #include "cli/inputs.h"
-#include "gpu/health.h"
+#include "cli/output.h"
 #include "insight/audit/activity_query.h"
 #include "install/objects.h"
-#include "prometheus/client.h"
+#include "survey/usage.h"
 
 namespace muster::cli {
 namespace {
@@ -28,15 +28,9 @@ Result<> readDurationFlag(const char* flag, const std::string& text, Duration le
   return {};
 }
 
-// The defaults if muster is not installed, or the user may not read its ConfigMap. Any tenant could
-// make one of that name, so its namespace comes from an object that only administrators write.
+// The defaults if muster is not installed, or the user may not read its ConfigMap.
 api::Settings installedSettings(kube::Session& session, std::vector<std::string>& warnings) {
-  std::string ns = api::kDefaultNamespace;
-  const auto hooks =
-      session.fetch({.resource = install::kWebhookConfigurations, .key = {"", install::kName}});
-  if (hooks && !items(at(*hooks, "webhooks")).empty()) {
-    ns = asText(at(items(at(*hooks, "webhooks")).front(), "clientConfig", "service", "namespace"));
-  }
+  const std::string ns = survey::installedNamespace(session);
   if (ns.empty()) return {};
   const auto map = session.fetch({.resource = api::kConfigMaps, .key = {ns, install::kName}});
   if (!map) return {};
@@ -69,16 +63,20 @@ std::optional<prom::Server> serviceIn(const api::PrometheusSettings& settings,
   return server;
 }
 
+api::PrometheusSettings withoutFiles(const api::PrometheusSettings& settings) {
+  return {.url = settings.url,
+          .method = settings.method,
+          .headers = settings.headers,
+          .matchLabels = settings.matchLabels,
+          .timeout = settings.timeout,
+          .maxSampleAge = settings.maxSampleAge};
+}
+
 // The files that installed settings name are those of muster's pod, so none is read here.
 Result<prom::Server> installedPrometheus(const api::PrometheusSettings& settings,
                                          const kube::ClusterAccess& cluster) {
   if (auto proxied = serviceIn(settings, cluster)) return *std::move(proxied);
-  return prom::serverOf({.url = settings.url,
-                         .method = settings.method,
-                         .headers = settings.headers,
-                         .matchLabels = settings.matchLabels,
-                         .timeout = settings.timeout,
-                         .maxSampleAge = settings.maxSampleAge});
+  return prom::serverOf(withoutFiles(settings));
 }
 
 Result<> choosePrometheus(const AuditArguments& arguments, api::PrometheusSettings settings,
@@ -133,8 +131,9 @@ Result<> applyAuditFlags(const AuditArguments& arguments, const api::Settings& s
 
 }  // namespace
 
-Outcome withAuditSetup(const AuditArguments& arguments,
-                       Outcome (*work)(const AuditArguments&, const AuditSetup&)) {
+Outcome withAuditSetup(
+    const AuditArguments& arguments,
+    const std::function<Outcome(const AuditArguments&, const AuditSetup&)>& work) {
   const auto file = readConfig(arguments.configFile);
   if (!file) return badInput(file.error());
   api::Settings settings = file->config.settings;
@@ -155,24 +154,29 @@ Outcome withAuditSetup(const AuditArguments& arguments,
   return settled ? work(arguments, setup) : badInput(settled.error());
 }
 
-Result<std::shared_ptr<const insight::Activity>> readActivity(const AuditSetup& setup) {
-  const auto answer =
-      prom::Session(*setup.prometheus).query(insight::activityQuery(setup.idleWindow));
-  if (!answer) return answer.error();
-  return std::make_shared<const insight::Activity>(
-      insight::activityOf(answer->samples, answer->warnings, setup.idleWindow));
+Result<AuditSetup> anonymousAuditSetup(const AuditArguments& arguments) {
+  const auto file = readConfig(arguments.configFile);
+  if (!file) return file.error();
+  const auto own = kube::loadClusterAccess(arguments.access);
+  if (!own) return own.error();
+  if (!own->server.starts_with("https://"))
+    return Error{fmt::format("{} is not HTTPS, so no viewer's token may go there", own->server)};
+  kube::ClusterAccess access{.server = own->server,
+                             .context = own->context,
+                             .connection = own->connection,
+                             .caFile = own->caFile};
+  access.connection.clientCertificate = {};
+  AuditSetup setup{.session = std::make_unique<kube::Session>(std::move(access))};
+  const api::Settings& settings = file->config.settings;
+  auto settled = applyAuditFlags(arguments, settings, setup);
+  if (settled) settled = choosePrometheus(arguments, withoutFiles(settings.prometheus), setup);
+  if (!settled) return settled.error();
+  return setup;
 }
 
-Result<std::map<std::string, std::string>> readFaults(const AuditSetup& setup) {
-  const auto answer =
-      prom::Session(*setup.prometheus).query(gpu::healthQuery(setup.health.xidExpiry));
-  if (!answer) return answer.error();
-  std::map<std::string, std::string> faults;
-  for (const gpu::Fault& fault : gpu::healthOf(answer->samples, setup.health).faults) {
-    std::string& text = faults[fault.device.host];
-    text += (text.empty() ? "" : "; ") + fault.message;
-  }
-  return faults;
+void printWarnings(const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings)
+    fmt::print(stderr, "Warning: {}\n", printable(warning));
 }
 
 }  // namespace muster::cli

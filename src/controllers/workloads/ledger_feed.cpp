@@ -4,6 +4,7 @@
 
 #include "api/topology_rules.h"
 #include "api/well_known.h"
+#include "controllers/pause.h"
 #include "controllers/runtime/object_writer.h"
 #include "controllers/topology/relocation.h"
 #include "controllers/workloads/slice_charges.h"
@@ -19,6 +20,11 @@ namespace {
 
 Time transitionOf(const api::WorkloadStatus& status, const char* type) {
   return lifecycle::trueCondition(status, type)->lastTransitionTime;
+}
+
+std::string kindAndNameOf(const api::Workload& workload) {
+  const api::OwnerReference* job = workload.metadata.controller();
+  return job != nullptr ? job->kind + "/" + job->name : "Workload/" + workload.metadata.key.name;
 }
 
 // What the Workload is charged, if anything.
@@ -135,6 +141,8 @@ void LedgerFeed::syncOne(const Key& key) {
   const bool holds = lifecycle::isReserved(workload->status);
   if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
     claim.preemption.reset();
+  // The waste may be over by the end of a pause.
+  if (claim.reclaim && isPaused(context_)) claim.reclaim.reset();
 
   auto reservation = reservationOf(regrown ? *regrown : *workload, claim, around);
   if (reservation || !admissible) claim.why.reset();
@@ -154,6 +162,7 @@ void LedgerFeed::syncOne(const Key& key) {
       .queuedAt = lifecycle::queuedAt(*workload, context_.config),
       .arrival = claim.arrival,
       .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
+      .pastExecutionTimeSeconds = workload->status.accumulatedPastExecutionTimeSeconds.value_or(0),
       .demand = std::move(demand),
       .reservation = std::move(reservation),
       .held = !admissible && !holds && !claim.assumed,
@@ -161,7 +170,7 @@ void LedgerFeed::syncOne(const Key& key) {
 }
 
 bool LedgerFeed::relocate(const Key& key) {
-  if (!context_.cluster.knowsNodes() || context_.mirrors) return false;
+  if (!context_.cluster.knowsNodes() || context_.mirrors || isPaused(context_)) return false;
   unplaced_.erase(key);
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
   if (!workload || !workload->status.admission) return false;
@@ -210,7 +219,8 @@ std::vector<Key> LedgerFeed::note(engine::Decisions decisions) {
     const auto queue = context_.cluster.localQueues.find({by->metadata.key.ns, by->spec.queueName});
     claims_.at(preempt.victim).preemption =
         std::make_unique<lifecycle::Preemption>(lifecycle::Preemption{
-            preempt.reason, by->metadata.uid, queue ? queue->spec.clusterQueue : ""});
+            preempt.reason, by->metadata.uid, queue ? queue->spec.clusterQueue : "",
+            preempt.victim.ns == preempt.preemptor.ns ? kindAndNameOf(*by) : ""});
     context_.events.record(
         api::kWorkloads, by->metadata,
         {"PreemptedWorkload", fmt::format("Preempted a Workload (UID: {}): {}",

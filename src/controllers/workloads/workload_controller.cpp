@@ -1,6 +1,7 @@
 #include "controllers/workloads/workload_controller.h"
 
 #include "api/well_known.h"
+#include "controllers/pause.h"
 #include "controllers/provisioning/check_setup.h"
 #include "controllers/workloads/status_intent.h"
 #include "engine/requests.h"
@@ -28,6 +29,11 @@ std::string clusterQueueOf(const api::Workload& workload, const Cluster& cluster
   if (lifecycle::isReserved(workload.status)) return workload.status.admission->clusterQueue;
   const auto local = cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName});
   return local ? local->spec.clusterQueue : "";
+}
+
+// Only these are told of a pause, since rewriting a whole backlog would add to an incident.
+bool isUnexplained(const api::Workload& workload) {
+  return api::findCondition(workload.status.conditions, api::conditions::kQuotaReserved) == nullptr;
 }
 
 }  // namespace
@@ -106,6 +112,11 @@ void WorkloadController::subscribe() {
   };
   cluster.runtimeClasses.onChange(disturbAll);
   cluster.flavors.onChange(disturbAll);
+  // Writes that have not left are taken back, and admissions among them are decided anew.
+  onPauseChange(context_, [this] {
+    disturbances_.everything = disturbances_.quota = true;
+    context_.wake();
+  });
   // Workloads are read for placing only once there is a Topology, and judged once nodes are known.
   cluster.topologies.onChange([disturbAll](const auto& before, const auto& after) {
     if (!before) disturbAll(before, after);
@@ -235,6 +246,11 @@ void WorkloadController::write(const Key& key) {
       return writer_.write(meta, *std::move(intent));
     }
   }
+  const bool letsGo = step.action == Action::RemoveFinalizer || step.action == Action::Delete;
+  if (mayErase_ && (letsGo || step.action == Action::Decide) &&
+      !mayErase_(*workload, letsGo ? nullptr : &step.status)) {
+    return writer_.withdraw(key);
+  }
   switch (step.action) {
     case Action::None: return writer_.settle(key);
     case Action::Decide:
@@ -262,7 +278,8 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
                                              const Surroundings& around) const {
   const Cluster& cluster = context_.cluster;
   lifecycle::Verdicts verdicts{.preempt = claim.preemption.get(), .withdraw = claim.withdraw};
-  if (claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
+  const std::optional<api::Pause> pause = pauseOf(cluster, context_.config);
+  if (!pause && claim.assumed && ledger_.isAdmissible(workload, claim, around)) {
     verdicts.admit = &claim.assumed->admission;
   }
   verdicts.reclaim = claim.reclaim.get();
@@ -270,9 +287,13 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
   if (claim.why) {
     verdicts.wait = {claim.why->reason, claim.why->message};
     verdicts.resourceRequests = engine::resourceRequests(ledger_.demandOf(workload));
+  } else if (pause && isUnexplained(workload) && ledger_.isAdmissible(workload, claim, around)) {
+    verdicts.wait = {lifecycle::reasons::kPending, api::waitingMessage(*pause)};
   }
   const std::string queue =
       verdicts.admit != nullptr ? verdicts.admit->clusterQueue : clusterQueueOf(workload, cluster);
+  std::vector<api::AdmissionCheckState> answers = answers_(workload);
+  if (around.dispatch && around.dispatch->answer) answers.push_back(*around.dispatch->answer);
   // The caches keep both queues alive for as long as the pass lasts.
   return {
       .workload = workload,
@@ -284,8 +305,10 @@ lifecycle::Facts WorkloadController::factsOf(const api::Workload& workload, cons
           cluster.localQueues.find({workload.metadata.key.ns, workload.spec.queueName}).get(),
       .clusterQueue = cluster.clusterQueues.find({"", queue}).get(),
       .verdicts = std::move(verdicts),
-      .answers = answers_(workload),
+      .answers = std::move(answers),
       .fallbacks = fallbacksOf(workload, context_),
+      .paused = pause.has_value(),
+      .dispatch = around.dispatch ? &*around.dispatch : nullptr,
   };
 }
 
@@ -296,9 +319,8 @@ Intent WorkloadController::statusIntentFor(const lifecycle::Facts& facts, lifecy
   if (auto first = dropChecksIntent(workload.status, step.status)) return *std::move(first);
   const bool finishes = lifecycle::isFinished(step.status);
   // An apply cannot remove what someone else wrote by hand.
-  Intent intent = writer_.wasIgnored(meta)
-                      ? patchStatusIntent(std::move(step), workload.status)
-                      : applyStatusIntent(std::move(step), facts.job.has_value());
+  Intent intent = writer_.wasIgnored(meta) ? patchStatusIntent(std::move(step), workload.status)
+                                           : applyStatusIntent(std::move(step), facts);
   if (facts.verdicts.admit != nullptr) {
     intent.sending = [this, key = meta.key, uid = meta.uid, version = meta.resourceVersion] {
       Claim* claim = ledger_.find(key, uid);

@@ -39,6 +39,8 @@ struct WorkloadRecord {
   std::string queue;
   // Empty without a reservation.
   std::string clusterQueue;
+  // The worker to which MultiKueue has sent it, or empty.
+  std::string cluster;
 
   Stage stage = Stage::Waiting;
   // Of the condition that put it in this stage.
@@ -67,8 +69,8 @@ struct WorkloadRecord {
   bool startsPodsHere() const { return stage == Stage::Admitted || stage == Stage::Evicted; }
 };
 
-// Nothing for a Workload that asks for no device.
+// Nothing for a Workload that asks for no device, unless `always`.
 std::optional<WorkloadRecord> recordOf(const api::Workload& workload,
-                                       const gpu::Accelerators& accelerators);
+                                       const gpu::Accelerators& accelerators, bool always = false);
 
 }  // namespace muster::insight
