@@ -1,16 +1,13 @@
 """The chart's alerts on muster's own health, in the real Prometheus, and their runbook."""
 
 import itertools
-import json
 import re
-import shutil
-import signal
 
 import yaml
 
 from harness.audit import AUDITED, gpu_queues
 from harness.helm import CHART, load_all, template
-from harness.monitoring import DIRECT, prometheus_url, publish
+from harness.monitoring import alerting
 from harness.sandbox import ROOT
 from harness.scraper import Scraper
 from harness.waiting import eventually
@@ -44,19 +41,6 @@ def test_a_healthy_muster_sets_off_no_alert_and_a_sick_one_each(cluster):
     scraper = Scraper(cluster)
     eventually(lambda: scraper.value("muster_leader"), 1)
     healthy = scraper.text()
-    # From here on, Prometheus sees only what the test makes of that text.
-    cluster.sandbox.stop("muster")
-    rules = cluster.sandbox.dir / "alerts/health.yaml"
-    rules.parent.mkdir(exist_ok=True)
-    shutil.copy(HEALTH, rules)
-    cluster.sandbox.signal("prometheus", signal.SIGHUP)
-
-    def alerts_on(*lines):
-        publish(cluster, *lines)
-        alerts = json.load(DIRECT.open(f"{prometheus_url(cluster)}/api/v1/alerts"))["data"][
-            "alerts"
-        ]
-        return {each["labels"]["alertname"] for each in alerts} & names
 
     def sick(turn):
         text = healthy + "muster_autoscaler_fresh 0\n"
@@ -78,14 +62,10 @@ def test_a_healthy_muster_sets_off_no_alert_and_a_sick_one_each(cluster):
             assert found == 1, f"muster has no {series}"
         return text
 
-    try:
+    with alerting(cluster, HEALTH) as alerts_on:
         eventually(lambda: "MusterIsDown" in alerts_on())
         standby = 'muster_cache_synced{resource="workloads",pod="other"} 1'
         # Earlier tests may have restarted muster.
         eventually(lambda: alerts_on(healthy, standby) - {"MusterIsRestarting"}, set())
         turns = itertools.count(1)
         eventually(lambda: alerts_on(sick(next(turns))), names - {"MusterIsDown"})
-    finally:
-        rules.unlink()
-        (cluster.sandbox.dir / "series.prom").unlink()
-        cluster.sandbox.signal("prometheus", signal.SIGHUP)

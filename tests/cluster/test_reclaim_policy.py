@@ -1,16 +1,12 @@
 """Automatic reclaim, the audit's metrics and the alerts on them."""
 
-import json
-import shutil
-import signal
-import urllib.request
-
 import yaml
 
 from harness.audit import AUDITED, NOWHERE, UNUSED, gpu_job, gpu_queues, gpu_workload
 from harness.cluster import state
 from harness.kinds import owned_by
 from harness.manifests import GPU, cluster_queue, group, manifest, queues
+from harness.monitoring import alerting
 from harness.pause import paused
 from harness.sandbox import ROOT
 from harness.scraper import Scraper
@@ -98,25 +94,14 @@ def test_the_metrics_count_gpus_by_queue_and_set_off_the_alerts(cluster):
     expected = {"held": 7, "running": 3, "busy": 1, "stray": 4, "idle": 2}
     eventually(lambda: {name: gpus(name) for name in expected}, expected)
     eventually(lambda: gpus("evicted_holding", "drained"), 1)
+    eventually(lambda: "kueue_cluster_queue_resource_pending{" in scraper.text())
 
-    folder = cluster.sandbox.dir
-    (folder / "alerts").mkdir(exist_ok=True)
-    shutil.copy(ALERTS, folder / "alerts")
-    cluster.sandbox.signal("prometheus", signal.SIGHUP)
-    url = f"http://127.0.0.1:{cluster.sandbox.components()['prometheus']['port']}/api/v1/alerts"
-
-    def alerts_on(metrics):
-        (folder / "series.prom").write_text(metrics)
-        with urllib.request.urlopen(url) as reply:
-            return {each["labels"]["alertname"] for each in json.load(reply)["data"]["alerts"]}
-
+    wasteful = scraper.text()
+    trouble = wasteful.replace('"pods"} 1\n', '"pods"} 0\n')
+    trouble = trouble.replace("deferred_workloads 0", "deferred_workloads 3")
     waste = {"MusterStrayGPUs", "MusterEvictedWorkloadsHoldGPUs", "MusterIdleGPUsWhileOthersWait"}
-    eventually(lambda: alerts_on(scraper.text()), waste)
-    trouble = (
-        scraper.text()
-        .replace('"pods"} 1\n', '"pods"} 0\n')
-        .replace("deferred_workloads 0", "deferred_workloads 3")
-    )
     names = {rule["alert"] for rule in yaml.safe_load(ALERTS.read_text())["groups"][0]["rules"]}
-    eventually(lambda: alerts_on(trouble) | waste, names)
-    eventually(lambda: alerts_on(""), set())
+    with alerting(cluster, ALERTS) as alerts_on:
+        eventually(lambda: alerts_on(wasteful), waste)
+        eventually(lambda: alerts_on(trouble) | waste, names)
+        eventually(alerts_on, set())

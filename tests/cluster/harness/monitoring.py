@@ -1,8 +1,11 @@
 """The sandbox's Prometheus, and the metrics APIs in front of it."""
 
 import json
+import shutil
+import signal
 import urllib.parse
 import urllib.request
+from contextlib import contextmanager
 
 from harness.manifests import GPU, container, manifest
 from harness.waiting import eventually
@@ -32,6 +35,31 @@ def publish(cluster, *lines):
     query = urllib.parse.urlencode({"query": f'published{{mark="{mark}"}}'})
     url = f"{prometheus_url(cluster)}/api/v1/query?{query}"
     eventually(lambda: json.load(DIRECT.open(url))["data"]["result"])
+
+
+@contextmanager
+def alerting(cluster, rules_file):
+    """Yields a function from lines of metrics to the alerts that they set off.
+
+    It stops muster, which Prometheus scrapes too, so that those lines are all that it sees.
+    """
+    cluster.sandbox.stop("muster")
+    rules = cluster.sandbox.dir / "alerts" / rules_file.name
+    rules.parent.mkdir(exist_ok=True)
+    shutil.copy(rules_file, rules)
+    cluster.sandbox.signal("prometheus", signal.SIGHUP)
+
+    def alerts_on(*lines):
+        publish(cluster, *lines)
+        found = json.load(DIRECT.open(f"{prometheus_url(cluster)}/api/v1/alerts"))["data"]
+        return {each["labels"]["alertname"] for each in found["alerts"]}
+
+    try:
+        yield alerts_on
+    finally:
+        rules.unlink()
+        (cluster.sandbox.dir / "series.prom").unlink(missing_ok=True)
+        cluster.sandbox.signal("prometheus", signal.SIGHUP)
 
 
 def raw(cluster, path, *flags):
