@@ -6,7 +6,7 @@ clang_packages=(clang-19 libclang-rt-19-dev binutils)
 # The unit tests that start a thread, and cluster tests that between them use each of the program's:
 # the state's and the server's, and those for reports, the metrics APIs, explanations and the
 # dashboard's errands.
-threaded_suites=(net kube prometheus)
+threaded_suites=(base net kube prometheus)
 threaded_cluster_tests=(
   tests/cluster/test_metrics.py
   tests/cluster/test_visibility.py::test_a_standby_gives_the_leaders_answer

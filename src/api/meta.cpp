@@ -15,13 +15,11 @@ const OwnerReference* ObjectMeta::controller() const {
 
 ObjectMeta readMetadata(const Json& object) {
   const Json& json = at(object, "metadata");
-  const auto text = [](const Json& from, std::string_view name) {
-    return std::string(asText(at(from, name)));
-  };
+  const auto text = [](const Json& from, std::string_view name) { return asText(at(from, name)); };
   ObjectMeta meta{
       .key = {text(json, "namespace"), text(json, "name")},
       .uid = {text(json, "uid")},
-      .resourceVersion = {text(json, "resourceVersion")},
+      .resourceVersion = {std::string(text(json, "resourceVersion"))},
       .generation = asInteger(at(json, "generation")).value_or(0),
       .labels = asStringMap(at(json, "labels")),
       .annotations = asStringMap(at(json, "annotations")),

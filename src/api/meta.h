@@ -13,9 +13,9 @@
 namespace muster::api {
 
 struct OwnerReference {
-  std::string apiVersion;
-  std::string kind;
-  std::string name;
+  Symbol apiVersion;
+  Symbol kind;
+  Symbol name;
   Uid uid;
   bool controller = false;
 
@@ -32,7 +32,7 @@ struct ObjectMeta {
   StringMap labels;
   // Without kubectl's last-applied-configuration, which repeats the whole object.
   StringMap annotations;
-  std::vector<std::string> finalizers;
+  std::vector<Symbol> finalizers;
   std::vector<OwnerReference> ownerReferences;
 
   bool hasFinalizer(std::string_view name) const;
@@ -44,11 +44,11 @@ struct ObjectMeta {
 ObjectMeta readMetadata(const Json& object);
 
 struct Condition {
-  std::string type;
+  Symbol type;
   // "True", "False" or "Unknown".
-  std::string status;
-  std::string reason;
-  std::string message;
+  Symbol status;
+  Symbol reason;
+  Symbol message;
   Time lastTransitionTime;
   std::int64_t observedGeneration = 0;
 

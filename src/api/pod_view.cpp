@@ -275,7 +275,7 @@ ClusterPod readClusterPod(const Json& object) {
   pod.view = viewOfPod(object, pod);
   StringMap().swap(pod.metadata.labels);
   StringMap().swap(pod.metadata.annotations);
-  std::vector<std::string>().swap(pod.metadata.finalizers);
+  std::vector<Symbol>().swap(pod.metadata.finalizers);
   std::erase_if(pod.metadata.ownerReferences, [](const auto& owner) { return !owner.controller; });
   return pod;
 }

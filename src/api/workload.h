@@ -15,7 +15,7 @@
 namespace muster::api {
 
 struct PodSet {
-  std::string name = "main";
+  Symbol name = "main";
   PodTemplate podTemplate;
   std::int32_t count = 1;
   std::optional<std::int32_t> minCount;
@@ -47,8 +47,8 @@ struct PreemptionGate {
 
 struct WorkloadSpec {
   std::vector<PodSet> podSets;
-  std::string queueName;
-  std::optional<PriorityClassRef> priorityClassRef;
+  Symbol queueName;
+  Boxed<PriorityClassRef> priorityClassRef;
   std::optional<std::int32_t> priority;
   bool active = true;
   std::optional<std::int32_t> maximumExecutionTimeSeconds;
@@ -116,7 +116,7 @@ struct RequeueState {
 };
 
 struct PodSetRequest {
-  std::string name;
+  Symbol name;
   ResourceList resources;
 
   bool operator==(const PodSetRequest&) const = default;

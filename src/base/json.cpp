@@ -78,7 +78,7 @@ StringMap asStringMap(const Json& json) {
   map.reserve(members(json).size());
   visitForFlatMap(members(json), [&map](const auto& member) {
     if (member.value().is_string()) {
-      map.emplace(std::string(member.key()), std::string(asText(member.value())));
+      map.emplace(Symbol(member.key()), Symbol(asText(member.value())));
     }
   });
   return map;
@@ -92,7 +92,7 @@ Json toJson(const StringMap& map) {
 
 std::string_view lookup(const StringMap& map, std::string_view key) {
   const auto found = map.find(key);
-  return found == map.end() ? std::string_view() : found->second;
+  return found == map.end() ? std::string_view() : found->second.str();
 }
 
 }  // namespace muster

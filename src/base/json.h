@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "base/symbol.h"
 
 namespace muster {
 
@@ -17,7 +18,7 @@ using JsonObject = boost::json::object;
 using JsonArray = boost::json::array;
 
 // Labels, annotations and node selectors.
-using StringMap = boost::container::flat_map<std::string, std::string, std::less<>>;
+using StringMap = boost::container::flat_map<Symbol, Symbol, std::less<>>;
 
 // Refuses nesting deeper than 256.
 Result<Json> parseJson(std::string_view text);

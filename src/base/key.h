@@ -4,20 +4,22 @@
 #include <functional>
 #include <string>
 
+#include "base/symbol.h"
+
 namespace muster {
 
 // Names an object within its kind. `ns` is empty for a cluster-scoped one.
 struct Key {
-  std::string ns;
-  std::string name;
+  Symbol ns;
+  Symbol name;
 
-  std::string text() const { return ns.empty() ? name : ns + "/" + name; }
+  std::string text() const { return ns.empty() ? name.str() : ns + "/" + name; }
   auto operator<=>(const Key&) const = default;
 };
 
 // Tells apart objects that had the same name at different times.
 struct Uid {
-  std::string text;
+  Symbol text;
 
   bool empty() const { return text.empty(); }
   auto operator<=>(const Uid&) const = default;
@@ -40,14 +42,11 @@ struct ResourceVersion {
 template <>
 struct std::hash<muster::Key> {
   std::size_t operator()(const muster::Key& key) const noexcept {
-    const std::hash<std::string> hashText;
-    return hashText(key.ns) * 31 + hashText(key.name);
+    return key.ns.hash() * 31 + key.name.hash();
   }
 };
 
 template <>
 struct std::hash<muster::Uid> {
-  std::size_t operator()(const muster::Uid& uid) const noexcept {
-    return std::hash<std::string>{}(uid.text);
-  }
+  std::size_t operator()(const muster::Uid& uid) const noexcept { return uid.text.hash(); }
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
 #include "capacity/node_template.h"
 #include "fit/matching.h"
 #include "fit/neighbours.h"
@@ -62,7 +63,7 @@ std::string nodeObstacles(const fit::Snapshot& snapshot, const Part& part,
   std::vector<std::string> reasons;
   reasons.reserve(ranked.size());
   for (const auto& [obstacle, nodes] : ranked) {
-    reasons.push_back(fmt::format("{} on {} node{}", obstacle, nodes, nodes == 1 ? "" : "s"));
+    reasons.push_back(fmt::format("{} on {}", obstacle, counted(nodes, "node")));
   }
   return reasons.empty() ? "there are no nodes" : firstFew(std::move(reasons), ", ");
 }
@@ -81,8 +82,8 @@ std::string newNodeObstacle(State& state, const fit::Host& blank, const Part& pa
 std::string limitOn(const Layout& layout, const State& state, GroupId id) {
   const NodeGroup& group = layout.inventory.groups[id];
   if (state.targetSizes[id] >= group.maxSize) {
-    return fmt::format("node group {} would pass its maximum of {} node{}", group.name,
-                       group.maxSize, group.maxSize == 1 ? "" : "s");
+    return fmt::format("node group {} would pass its maximum of {}", group.name,
+                       counted(group.maxSize, "node"));
   }
   const Footprint& footprint = layout.models[id].footprint;
   for (std::size_t i = 0; i < footprint.size(); ++i) {

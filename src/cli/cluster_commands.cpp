@@ -157,7 +157,9 @@ void declareInstall(Command& root) {
   ClusterArguments& arguments = command.runs(installCommand);
   addAccess(command, arguments.access);
   addConfig(command, arguments.configFile);
-  command.option("--image", &arguments.image, "The Deployment's image").showDefault();
+  command.option("--image", &arguments.image,
+                 std::string("The Deployment's image. Default: the installed one, or else ") +
+                     install::kDefaultImage);
   command
       .option("--advertise", &arguments.advertise,
               "Make no Deployment, and have the API server reach `muster run` here")

@@ -14,7 +14,7 @@ struct ClusterArguments {
 
   // For install.
   std::string advertise;
-  std::string image = install::Options().image;
+  std::string image;
   bool dryRun = false;
   bool replaceApiServices = false;
   bool managerStopped = false;

@@ -180,6 +180,12 @@ WorkloadPtr Cluster::workloadOf(const jobs::Job& job) const {
   return owned.empty() ? nullptr : owned.front();
 }
 
+std::string Cluster::clusterQueueOf(const api::Workload& workload) const {
+  if (lifecycle::isReserved(workload.status)) return workload.status.admission->clusterQueue;
+  const auto local = localQueues.find({workload.metadata.key.ns, workload.spec.queueName});
+  return local ? local->spec.clusterQueue : "";
+}
+
 JobPtr Cluster::claimantOf(const Key& workload) const {
   for (const auto& kind : jobKinds) {
     for (const JobPtr& job : kind->cache.byIndex(kind->byPrebuiltWorkload, workload.text())) {

@@ -109,6 +109,8 @@ struct Cluster {
   // The Workload that the job owns, or null.
   WorkloadPtr workloadOf(const jobs::Job& job) const;
   std::vector<WorkloadPtr> workloadsOwnedBy(const Uid& owner) const;
+  // The queue that holds its quota, or else the one that it waits in.
+  std::string clusterQueueOf(const api::Workload& workload) const;
   // A managed job that claims this Workload, as prebuilt or by adoption, or null.
   JobPtr claimantOf(const Key& workload) const;
   // Null unless it is admitted and has no controller yet, as `muster adopt` leaves it.

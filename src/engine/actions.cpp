@@ -76,16 +76,16 @@ bool Actions::evict(const Victim& victim, Workload& preemptor) {
   if (holding.pass == state_.pass) {
     // Nobody has heard of its admission yet, so it need not start only to be stopped.
     std::erase_if(admissions_, [&](const auto& admission) { return admission.first == id; });
-    if (holding.berths) state_.site.vacate(workload.identity->key);
+    if (holding.berths) state_.site.vacate(workload.identity.key);
     startWaiting(state_, id);
     enterLine(state_, id);
     state_.unexplained.insert(id);
     return true;
   }
   holding.leaving = true;
-  holding.preemptor = preemptor.identity->uid;
+  holding.preemptor = preemptor.identity.uid;
   hold(state_, id, std::move(holding));
-  preemptions_.push_back({workload.identity->key, preemptor.identity->key, victim.reason});
+  preemptions_.push_back({workload.identity.key, preemptor.identity.key, victim.reason});
   return false;
 }
 
@@ -119,7 +119,7 @@ void Actions::dropBrokenClaims(NodeId root) {
 void Actions::resumeClaims(NodeId root) {
   std::vector<Place> places;
   for (const auto& [uid, count] : state_.victimsLeaving) {
-    const auto known = state_.idsByUid.find(uid.text);
+    const auto known = state_.idsByUid.find(uid);
     if (known == state_.idsByUid.end()) continue;
     const Workload& workload = state_.workloads[known->second];
     if (workload.bucket == kNone) continue;
@@ -147,7 +147,7 @@ bool Actions::isRoomFree(WorkloadId id, const std::vector<WorkloadId>& claimants
   const Claim& own = state_.claims.at(id);
   if (!state_.ledger.fits(own.queue, own.assignment.usage, Held)) return false;
   if (own.need->placed && !hasFreeNodes(state_, id)) return false;
-  if (!state_.victimsLeaving.contains(state_.workloads[id].identity->uid)) return true;
+  if (!state_.victimsLeaving.contains(state_.workloads[id].identity.uid)) return true;
   const auto chargeOthers = [&](int sign) {
     for (const WorkloadId other : claimants) {
       const auto claim = state_.claims.find(other);
@@ -222,7 +222,7 @@ void Actions::finish(Decisions& decisions) {
     Workload& workload = state_.workloads[id];
     workload.why = nullptr;
     workload.cause = Cause::Lasting;
-    decisions.admissions.push_back({workload.identity->key, std::move(admission)});
+    decisions.admissions.push_back({workload.identity.key, std::move(admission)});
   }
   decisions.preemptions = std::move(preemptions_);
 }

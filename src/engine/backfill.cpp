@@ -116,7 +116,7 @@ class Future {
     Usage& sum = lifted_[queue];
     for (const Charge& charge : usage) addCharge(sum, charge);
     if (!withNodes_) return;
-    vacated_.emplace_back(&state_.workloads[id].identity->key, tenure);
+    vacated_.emplace_back(&state_.workloads[id].identity.key, tenure);
     state_.site.pretend(*vacated_.back().first, fit::topology::Tenure::Leaving);
   }
 
@@ -284,7 +284,7 @@ void announceBookings(State& state, Arena& arena) {
   std::vector<Booking> bookings;
   bookings.reserve(arena.booked.size());
   for (const Booked& booked : arena.booked) {
-    bookings.push_back({state.workloads[booked.workload].identity->key,
+    bookings.push_back({state.workloads[booked.workload].identity.key,
                         state.ledger.node(booked.queue).name,
                         booked.start == kNever ? std::nullopt : std::optional(booked.start)});
     if (std::ranges::count(arena.announced, bookings.back()) == 0) {

@@ -15,7 +15,7 @@ constexpr Duration kShortestReasonLife = std::chrono::seconds(5);
 constexpr Duration kPausePerReason = std::chrono::milliseconds(200);
 
 const Key& keyOfWorkload(const State& state, WorkloadId id) {
-  return state.workloads[id].identity->key;
+  return state.workloads[id].identity.key;
 }
 
 api::PodSetAssignment& assignmentNamed(api::Admission& admission, const std::string& podSet) {

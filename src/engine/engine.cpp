@@ -91,7 +91,7 @@ bool disturbs(State& state, WorkloadId id, Time now) {
   const Workload& workload = state.workloads[id];
   const Bucket& bucket = state.buckets[workload.bucket];
   const Queue& queue = state.queues[bucket.key.queue];
-  if (state.victimsLeaving.contains(workload.identity->uid)) return true;
+  if (state.victimsLeaving.contains(workload.identity.uid)) return true;
   if (queue.arena != kNone && state.arenas[queue.arena].stale) return true;
   if (queue.backfills() && mayTakeBooking(state, bucket.key.queue, workload.place)) return true;
   if (queue.strict) return queue.lines.at(bucket.key.line).front().place.workload == id;

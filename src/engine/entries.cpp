@@ -146,14 +146,15 @@ void detach(State& state, WorkloadId id, bool staysReserved) {
     return stopWaiting(state, id);
   }
   const Holding old = release(state, id);
-  if (old.berths) state.site.vacate(workload.identity->key);
+  if (old.berths) state.site.vacate(workload.identity.key);
   state.woken.insert(old.queue);
   if (!staysReserved && old.preemptor.empty()) workload.evicted.clear();
 }
 
 void assignSpec(State& state, WorkloadId id, const WorkloadEntry& entry) {
   Workload& workload = state.workloads[id];
-  workload.place = {entry.priority, id, entry.queuedAt, entry.arrival, &workload.identity->uid};
+  workload.place = {entry.priority, id, entry.queuedAt, entry.arrival,
+                    &workload.identity.uid.text.str()};
   workload.priorityClass = entry.priorityClass;
   workload.maximumExecutionTimeSeconds = entry.maximumExecutionTimeSeconds;
   workload.pastExecutionTimeSeconds = entry.pastExecutionTimeSeconds;
@@ -173,13 +174,10 @@ void attach(State& state, WorkloadId id, std::optional<Holding> holding) {
 }
 
 WorkloadId addWorkload(State& state, const WorkloadEntry& entry) {
-  auto identity =
-      std::make_shared<const Workload::Identity>(Workload::Identity{entry.key, entry.uid});
-  const std::string_view uid = identity->uid.text;
   const WorkloadId id =
-      state.workloads.add({.identity = std::move(identity), .serial = ++state.serial});
+      state.workloads.add({.identity = {entry.key, entry.uid}, .serial = ++state.serial});
   state.workloadIds[entry.key] = id;
-  state.idsByUid.emplace(uid, id);
+  state.idsByUid.emplace(entry.uid, id);
   assignSpec(state, id, entry);
   return id;
 }
@@ -216,7 +214,7 @@ void updateHolding(State& state, WorkloadId id, Holding next) {
   }
   const Holding old = release(state, id);
   if (!sameToOthers(old, next)) state.woken.insert({old.queue, next.queue});
-  if (old.berths && !next.berths) state.site.vacate(state.workloads[id].identity->key);
+  if (old.berths && !next.berths) state.site.vacate(state.workloads[id].identity.key);
   next.penalty = old.penalty && !next.admittedAt;
   if (old.penalty && next.admittedAt) settlePenalty(state, state.workloads[id].local, old.usage);
   hold(state, id, std::move(next));
@@ -232,7 +230,7 @@ void Engine::setWorkload(const WorkloadEntry& entry) {
   std::optional<Holding> holding;
   if (entry.reservation) holding = holdingOf(state, entry);
   if (const auto known = state.workloadIds.find(entry.key); known != state.workloadIds.end()) {
-    if (state.workloads[known->second].identity->uid == entry.uid) {
+    if (state.workloads[known->second].identity.uid == entry.uid) {
       return updateWorkload(state, known->second, entry, std::move(holding));
     }
     removeWorkload(entry.key);
@@ -248,7 +246,7 @@ void Engine::removeWorkload(const Key& key) {
   detach(state, id, false);
   const Workload& workload = state.workloads[id];
   state.workloadIds.erase(known);
-  const auto byUid = state.idsByUid.find(workload.identity->uid.text);
+  const auto byUid = state.idsByUid.find(workload.identity.uid);
   if (byUid != state.idsByUid.end() && byUid->second == id) state.idsByUid.erase(byUid);
   dropShape(state, workload.shape);
   dropLocalIfUnused(state, workload.local);

@@ -188,7 +188,7 @@ void tell(State& state, WorkloadId id, const std::shared_ptr<const WaitingReason
   Workload& workload = state.workloads[id];
   if (workload.why && *workload.why == *why) return;
   workload.why = why;
-  decisions.waits.push_back({workload.identity->key, why});
+  decisions.waits.push_back({workload.identity.key, why});
 }
 
 void explain(State& state, WorkloadId id, Decisions& decisions) {

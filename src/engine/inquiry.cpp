@@ -33,7 +33,7 @@ Tenancy tenancyOf(const State& state, WorkloadId id, const Usage& only = {}) {
     if (!only.empty() && std::ranges::count(only, charge.pair, &Charge::pair) == 0) continue;
     addAmount(tenancy.holds, state.ledger.pair(charge.pair).resource, charge.amount);
   }
-  tenancy.workload = workload.identity->key;
+  tenancy.workload = workload.identity.key;
   tenancy.clusterQueue = state.ledger.node(holding.queue).name;
   return tenancy;
 }
@@ -198,7 +198,7 @@ std::vector<Tenancy> Inquiry::victimsOf(const Key& key) const {
   for (const Queue& queue : state_.queues) {
     for (const WorkloadId leaver : queue.leavers) {
       const Holding& holding = state_.holdings[state_.workloads[leaver].holding];
-      if (holding.preemptor != state_.workloads[id].identity->uid) continue;
+      if (holding.preemptor != state_.workloads[id].identity.uid) continue;
       victims.push_back(tenancyOf(state_, leaver));
     }
   }
@@ -234,12 +234,12 @@ Diagnosis Inquiry::diagnose(const Key& key) {
   const bool lacks = Examiner(state_, id, found).findShortage();
   const bool keptOut = workload.cause == Cause::Booked;
   if (const Booked* booked = keptOut ? bookingInTheWay(state_, id) : bookingOf(state_, id)) {
-    found.booking = {state_.workloads[booked->workload].identity->key,
+    found.booking = {state_.workloads[booked->workload].identity.key,
                      state_.ledger.node(booked->queue).name,
                      booked->start == kNever ? std::nullopt : std::optional(booked->start)};
     if (keptOut) first = booked->workload;
   }
-  if (first != kNone) found.behind = state_.workloads[first].identity->key;
+  if (first != kNone) found.behind = state_.workloads[first].identity.key;
   if (lacks) return found;
 
   found.constraint = Constraint::Order;
@@ -256,7 +256,7 @@ Diagnosis Inquiry::diagnose(const Key& key) {
 WorkloadEntry Inquiry::entryOf(const Key& key) const {
   const Workload& workload = state_.workloads[state_.workloadIds.at(key)];
   return {.key = key,
-          .uid = workload.identity->uid,
+          .uid = workload.identity.uid,
           .localQueue = state_.locals[workload.local].key.name,
           .priority = workload.place.priority,
           .priorityClass = workload.priorityClass,

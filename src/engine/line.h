@@ -22,8 +22,8 @@ struct Place {
   WorkloadId workload = kNone;
   Time time;
   std::uint64_t arrival = 0;
-  // Into the Workload's identity, which every copy of the engine shares.
-  const Uid* uid = nullptr;
+  // The text of the Workload's UID, which every copy of the engine shares.
+  const std::string* uid = nullptr;
 
   bool olderThan(const Place& other) const {
     if (time != other.time) return time < other.time;

@@ -25,7 +25,7 @@ std::uint32_t rivalsOf(const State& state, NodeId queue) {
 
 Rehearsal::Member memberOf(const State& state, const Workload& workload) {
   using enum Rehearsal::Stage;
-  const Key& key = workload.identity->key;
+  const Key& key = workload.identity.key;
   if (workload.holding == kNone) {
     return {.key = key,
             .stage = workload.held ? Held : Waiting,

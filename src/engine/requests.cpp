@@ -118,6 +118,18 @@ Demand demandOf(const api::Workload& workload, const RequestContext& context) {
   return demand;
 }
 
+WorkloadEntry entryOf(const api::Workload& workload, Demand demand) {
+  const api::WorkloadSpec& spec = workload.spec;
+  return {.key = workload.metadata.key,
+          .uid = workload.metadata.uid,
+          .localQueue = spec.queueName,
+          .priority = spec.priority.value_or(0),
+          .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
+          .queuedAt = workload.metadata.creationTimestamp,
+          .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
+          .demand = std::move(demand)};
+}
+
 std::vector<api::PodSetRequest> resourceRequests(const Demand& demand) {
   std::vector<api::PodSetRequest> requests;
   for (const PodSetDemand& podSet : demand.podSets) {

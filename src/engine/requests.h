@@ -27,6 +27,9 @@ struct RequestContext {
 // What a Workload costs, as the API server and the scheduler will count its pods.
 Demand demandOf(const api::Workload& workload, const RequestContext& context);
 
+// As the engine would hear of a new Workload, but for its arrival.
+WorkloadEntry entryOf(const api::Workload& workload, Demand demand);
+
 // For `status.resourceRequests`: each pod set's total.
 std::vector<api::PodSetRequest> resourceRequests(const Demand& demand);
 

@@ -84,7 +84,7 @@ class Search {
   bool isCandidate(NodeId queue, WorkloadId id);
   void lift(WorkloadId id, int sign);
   void showLiftsToNodes();
-  const Key& keyOf(WorkloadId id) const { return state_.workloads[id].identity->key; }
+  const Key& keyOf(WorkloadId id) const { return state_.workloads[id].identity.key; }
 
   State& state_;
   NodeId queue_;

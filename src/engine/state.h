@@ -89,7 +89,7 @@ struct Workload {
     Uid uid;
   };
 
-  std::shared_ptr<const Identity> identity;
+  Identity identity;
   Place place;
   // Rises with each Workload or claim that is added.
   std::uint64_t serial = 0;
@@ -102,7 +102,7 @@ struct Workload {
   std::int32_t pastExecutionTimeSeconds = 0;
   bool held = false;
   Cause cause = Cause::Lasting;
-  std::string priorityClass;
+  Symbol priorityClass;
   std::shared_ptr<const WaitingReason> why;
   // The serials of its victims. It takes none of them twice unless something from outside has
   // intervened, which bounds the evictions of any fixed set of Workloads.
@@ -296,7 +296,7 @@ struct State {
 
   Pool<Workload> workloads;
   boost::unordered_flat_map<Key, WorkloadId, std::hash<Key>> workloadIds;
-  boost::unordered_flat_map<std::string_view, WorkloadId, std::hash<std::string_view>> idsByUid;
+  boost::unordered_flat_map<Uid, WorkloadId, std::hash<Uid>> idsByUid;
   Pool<Shape> shapes;
   std::multimap<std::size_t, ShapeId> shapeIds;
   Pool<Bucket> buckets;

@@ -95,7 +95,7 @@ std::vector<PendingWorkload> listPending(const State& state, NodeId queue, Local
     Cursor& cursor = heap.back();
     const Local& local = state.locals[cursor.local];
     if (only == kNone ? position >= offset : only == cursor.local && cursor.position >= offset) {
-      page.push_back({state.workloads[cursor.next->workload].identity->key, cursor.next->priority,
+      page.push_back({state.workloads[cursor.next->workload].identity.key, cursor.next->priority,
                       local.key.name, position, cursor.position});
     }
     ++cursor.position;

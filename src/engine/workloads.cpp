@@ -183,7 +183,7 @@ void leaveLine(State& state, WorkloadId id) {
   const auto claim = state.claims.find(id);
   if (claim == state.claims.end()) return;
   promise(state, claim->second.queue, claim->second.assignment.usage, -1);
-  if (claim->second.berths) state.site.vacate(workload.identity->key);
+  if (claim->second.berths) state.site.vacate(workload.identity.key);
   state.queues[claim->second.queue].claimants.erase(id);
   state.claims.erase(claim);
 }
@@ -237,7 +237,7 @@ void hold(State& state, WorkloadId id, Holding holding) {
   book(state, id, holding, +1);
   if (holding.berths) {
     using enum fit::topology::Tenure;
-    state.site.place(state.workloads[id].identity->key, holding.berths,
+    state.site.place(state.workloads[id].identity.key, holding.berths,
                      holding.leaving ? Leaving : Staying);
   }
   state.workloads[id].holding = state.holdings.add(std::move(holding));

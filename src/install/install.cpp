@@ -122,6 +122,28 @@ void reportAdoptedConfig(const Installer& installer, const Options& options) {
                   options.config.ns, kName));
 }
 
+// A change of the configuration must not also replace the program.
+Result<Options> withInstalledImage(Installer& installer, Options options) {
+  if (!options.image.empty() || options.advertise) return options;
+  const auto installed = installer.get(kDeployments, {options.config.ns, kName});
+  if (!installed) return installed.error();
+  const JsonArray& containers = items(at(*installed, "spec", "template", "spec", "containers"));
+  if (!containers.empty()) options.image = asText(at(containers.front(), "image"));
+  return options;
+}
+
+Result<> warnOfDroppedConfig(Installer& installer, const Options& options) {
+  if (!options.configText.empty()) return {};
+  const auto installed = trustedConfigMap(installer);
+  if (!installed) return installed.error();
+  if (!asText(at(*installed, "data", kConfigFile)).empty()) {
+    installer.report(
+        "Warning: the defaults replace the installed configuration. To keep it, run this again "
+        "with --config");
+  }
+  return {};
+}
+
 Result<> runHelmHook(Installer& installer, const Options& options) {
   const auto kueue = findKueue(installer);
   if (!kueue) return kueue.error();
@@ -136,7 +158,8 @@ Result<> install(kube::Session& session, const Options& given, const Progress& p
   Installer installer(session, progress);
   if (given.helmHook != HelmHook::None) return runHelmHook(installer, given);
   if (auto allowed = refuseOverHelm(installer); !allowed) return allowed;
-  const auto adopted = withAdoptedConfig(installer, given);
+  auto adopted = withAdoptedConfig(installer, given);
+  if (adopted) adopted = withInstalledImage(installer, *std::move(adopted));
   if (!adopted) return adopted.error();
   const Options& options = *adopted;
   const bool standalone = options.config.settings.metricsApi.standalone;
@@ -147,6 +170,7 @@ Result<> install(kube::Session& session, const Options& given, const Progress& p
   auto done =
       standalone ? refuseToDropQueueing(installer) : checkTakeOver(installer, *kueue, options);
   if (done) done = claimMetricsApis(installer, options, wanted);
+  if (done) done = warnOfDroppedConfig(installer, options);
   if (done) done = prepareTakeOver(installer, *kueue, options, wanted);
   if (done) done = applyManifests(installer, options, wanted);
   if (done) done = retireKueue(installer, *kueue);

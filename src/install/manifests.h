@@ -30,13 +30,16 @@ Result<Address> parseAdvertisedAddress(std::string_view text);
 // Helm applies the manifests itself, and has muster do only what goes before or after.
 enum class HelmHook { None, Before, After };
 
+inline constexpr const char* kDefaultImage = "muster:latest";
+
 struct Options {
   api::Config config = api::defaultConfig();
   // The file that `config` came from, if any. It goes into the ConfigMap.
   std::string configText;
   // Where the API server reaches a muster outside the cluster. With it there is no Deployment.
   std::optional<Address> advertise;
-  std::string image = "muster:latest";
+  // If empty, the installed one stays, or else it is kDefaultImage.
+  std::string image;
   // The metrics APIs' rules, which `configText` then names as kRulesFile.
   std::optional<std::string> rulesText;
   // Takes the metrics APIs from another server, such as metrics-server or KEDA.

@@ -125,7 +125,7 @@ Json deploymentBody(const Options& options) {
     ensure(body, "spec", "strategy") = JsonObject{{"type", "Recreate"}};
   }
   Json& container = ensure(pod, "spec", "containers").as_array().front();
-  ensure(container, "image") = options.image;
+  ensure(container, "image") = options.image.empty() ? kDefaultImage : options.image;
   ensure(ensure(container, "ports").as_array().front(), "containerPort") = config.webhook.port;
   mountClusterApiAccess(config.settings.autoscaler, pod, container);
   mountPrometheusAccess(config.settings.prometheus, pod, container);

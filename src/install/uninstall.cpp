@@ -291,9 +291,9 @@ class Uninstall {
   }
 
   static Result<> dropFinalizer(Json& object) {
-    std::vector<std::string> finalizers = api::readMetadata(object).finalizers;
+    std::vector<Symbol> finalizers = api::readMetadata(object).finalizers;
     if (std::erase(finalizers, api::kResourceInUseFinalizer) > 0) {
-      ensure(object, "metadata", "finalizers") = textList(finalizers);
+      ensure(object, "metadata", "finalizers") = JsonArray(finalizers.begin(), finalizers.end());
     }
     return {};
   }

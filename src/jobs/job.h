@@ -44,13 +44,13 @@ struct Job {
   // Its pods no longer follow what its pod sets are read from.
   bool frozen = false;
   // Changes with its counts, where other objects set those.
-  std::string countsVersion;
+  Symbol countsVersion;
   // How many of its pods have failed, where its controller waits longer after each.
   std::int32_t failures = 0;
   // How long its own controller lets it run after each start. Zero if there is no such limit.
   std::int32_t activeDeadlineSeconds = 0;
   // A PriorityClass that outranks those of the templates, or empty.
-  std::string priorityClassName;
+  Symbol priorityClassName;
   std::optional<Ending> ending;
   std::vector<api::ReclaimablePod> reclaimablePods;
   // The first field that could not be read, and why.

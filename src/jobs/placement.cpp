@@ -163,7 +163,7 @@ bool overrunsAdmission(const Job& job, const api::Workload& workload) {
 
 std::vector<Placement> originalPlacements(const Job& job, const api::Workload* workload) {
   const bool placed =
-      isPlaced(job, workload != nullptr ? originOf(*workload) : workloadKeyOf(job).name);
+      isPlaced(job, workload != nullptr ? originOf(*workload) : workloadKeyOf(job).name.str());
   std::vector<Placement> originals;
   for (const api::PodSet& podSet : job.podSets) {
     Placement& original = originals.emplace_back(placementOf(podSet.podTemplate));

@@ -12,7 +12,7 @@
 namespace muster::jobs {
 
 struct Priority {
-  std::optional<api::PriorityClassRef> source;
+  Boxed<api::PriorityClassRef> source;
   std::int32_t value = 0;
 };
 

@@ -35,27 +35,40 @@ Result<Json> Session::fetch(const Request& request) {
   return objectIn(send(request));
 }
 
-Result<std::vector<Json>> Session::list(Request request) {
+std::optional<Reply> Session::forEachPage(Request request, const TakePage& take,
+                                          const std::function<void()>& forget) {
   request.verb = Verb::List;
   if (request.limit <= 0) request.limit = kPageSize;
-  std::vector<Json> objects;
   for (int restarts = 0;;) {
-    const Reply reply = send(request);
+    Reply reply = send(request);
     if (reply.code == 410 && !request.continueToken.empty() && restarts++ < kMostListRestarts) {
       // The token that such an error offers would give a list that is not of one moment.
-      objects.clear();
+      forget();
       request.continueToken.clear();
       continue;
     }
+    std::optional<std::string> next = reply.ok() ? take(reply) : std::nullopt;
+    if (!next) return reply;
+    if (next->empty()) return std::nullopt;
+    request.continueToken = *std::move(next);
+  }
+}
+
+Result<std::vector<Json>> Session::list(const Request& request) {
+  std::vector<Json> objects;
+  const auto take = [&](const Reply& reply) -> std::optional<std::string> {
     auto page = objectIn(reply);
-    if (!page) return page.error();
+    if (!page) return std::nullopt;
     if (JsonArray* found = ensure(*page, "items").if_array()) {
       for (Json& object : *found)
         stampKind(objects.emplace_back(std::move(object)), request.resource);
     }
-    request.continueToken = asText(at(*page, "metadata", "continue"));
-    if (request.continueToken.empty()) return objects;
+    return std::string(asText(at(*page, "metadata", "continue")));
+  };
+  if (const auto failed = forEachPage(request, take, [&] { objects.clear(); })) {
+    return objectIn(*failed).error();
   }
+  return objects;
 }
 
 Reply Session::await(const Call& call) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,8 +20,14 @@ class Session {
   Reply get(const std::string& path, Duration timeout = {});
   // The object that a successful request returns, or describe() of its failure.
   Result<Json> fetch(const Request& request);
+  // Gives each page of a list to `take`, which returns the page's continue token, or
+  // nothing if it cannot be read. A list that expires begins again, after `forget`. Returns the
+  // reply that ended it too soon, if one did.
+  using TakePage = std::function<std::optional<std::string>(const Reply&)>;
+  std::optional<Reply> forEachPage(Request request, const TakePage& take,
+                                   const std::function<void()>& forget);
   // The items of every page, each with its apiVersion and kind.
-  Result<std::vector<Json>> list(Request request);
+  Result<std::vector<Json>> list(const Request& request);
 
   const ClusterAccess& access() const { return access_; }
 

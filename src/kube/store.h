@@ -62,7 +62,7 @@ class Store final : private Reflector::Sink {
   };
   struct Index {
     Terms terms;
-    std::map<std::string, std::set<const Slot*, ByKey>, std::less<>> members;
+    std::map<Symbol, std::set<const Slot*, ByKey>, std::less<>> members;
   };
 
   void beginList() override;

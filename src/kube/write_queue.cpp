@@ -6,10 +6,6 @@ namespace {
 // How many turns in a row each class leaves to the others.
 constexpr std::array<int, kWriteClasses> kPatience{4, 4, 8, 16, 32};
 
-std::size_t classesToServe(bool withEvents) {
-  return withEvents ? kWriteClasses : static_cast<std::size_t>(WriteClass::Event);
-}
-
 }  // namespace
 
 void WriteQueue::add(QueuedWrite& queued) {
@@ -25,15 +21,15 @@ void WriteQueue::remove(const QueuedWrite& queued) {
   if (lane->second.empty()) owner.lanes.erase(lane);
 }
 
-bool WriteQueue::hasNext(bool withEvents) const {
-  for (std::size_t rank = 0; rank < classesToServe(withEvents); ++rank) {
-    if (!classes_[rank].lanes.empty()) return true;
+bool WriteQueue::hasNext(OpenClasses open) const {
+  for (std::size_t rank = 0; rank < kWriteClasses; ++rank) {
+    if (open[rank] && !classes_[rank].lanes.empty()) return true;
   }
   return false;
 }
 
-QueuedWrite& WriteQueue::takeNext(bool withEvents) {
-  Class& chosen = nextClass(withEvents);
+QueuedWrite& WriteQueue::takeNext(OpenClasses open) {
+  Class& chosen = nextClass(open);
   auto lane = chosen.lanes.upper_bound(chosen.lastLane);
   if (lane == chosen.lanes.end()) lane = chosen.lanes.begin();
   chosen.lastLane = lane->first;
@@ -42,12 +38,12 @@ QueuedWrite& WriteQueue::takeNext(bool withEvents) {
   return next;
 }
 
-WriteQueue::Class& WriteQueue::nextClass(bool withEvents) {
+WriteQueue::Class& WriteQueue::nextClass(OpenClasses open) {
   Class* mostUrgent = nullptr;
   Class* overdue = nullptr;
-  for (std::size_t rank = 0; rank < classesToServe(withEvents); ++rank) {
+  for (std::size_t rank = 0; rank < kWriteClasses; ++rank) {
     Class& candidate = classes_[rank];
-    if (candidate.lanes.empty()) continue;
+    if (!open[rank] || candidate.lanes.empty()) continue;
     if (mostUrgent == nullptr) mostUrgent = &candidate;
     if (candidate.passedOver++ >= kPatience[rank] && overdue == nullptr) overdue = &candidate;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,15 +16,18 @@ struct QueuedWrite {
   std::uint64_t place = 0;
 };
 
+// The classes that have room for another write, by WriteClass.
+using OpenClasses = std::bitset<kWriteClasses>;
+
 // Chooses among the writes that could leave now. It does not own them.
 class WriteQueue {
  public:
   void add(QueuedWrite& queued);
   // Does nothing for one that was not added.
   void remove(const QueuedWrite& queued);
-  bool hasNext(bool withEvents) const;
+  bool hasNext(OpenClasses open) const;
   // Removes the one whose turn it is. hasNext() must hold.
-  QueuedWrite& takeNext(bool withEvents);
+  QueuedWrite& takeNext(OpenClasses open);
 
  private:
   struct Class {
@@ -33,7 +37,7 @@ class WriteQueue {
     int passedOver = 0;
   };
 
-  Class& nextClass(bool withEvents);
+  Class& nextClass(OpenClasses open);
 
   std::array<Class, kWriteClasses> classes_;
 };

@@ -165,8 +165,21 @@ class Writer::Impl {
 
   bool maySend() const { return !draining_ && scheduler_.monotonic() < deadline_; }
 
-  // Slow events must leave room for a decision.
-  bool roomForEvents() const { return eventsInFlight_ < std::max(pace_.limit() / 4, 1); }
+  int& flying(WriteClass writeClass) { return flying_[static_cast<std::size_t>(writeClass)]; }
+
+  // Slow events must leave room for a decision. A busy server shares itself among all that is in
+  // flight, so events and reasons also give way to the writes that a job waits for.
+  OpenClasses openClasses() {
+    OpenClasses open = OpenClasses().set();
+    const auto hold = [&](WriteClass writeClass, int share) {
+      open[static_cast<std::size_t>(writeClass)] =
+          flying(writeClass) < std::max(pace_.limit() / share, 1);
+    };
+    const bool urgent = flying(WriteClass::Decision) + flying(WriteClass::Create) > 0;
+    hold(WriteClass::Event, urgent ? 8 : 4);
+    if (urgent) hold(WriteClass::Reason, 8);
+    return open;
+  }
 
   // Zero if a request may leave now, which is then counted.
   Duration takeToken() {
@@ -181,9 +194,9 @@ class Writer::Impl {
 
   void pump() {
     while (maySend() && std::cmp_less(stats_.inFlight, pace_.limit()) &&
-           ready_.hasNext(roomForEvents())) {
+           ready_.hasNext(openClasses())) {
       if (const Duration wait = takeToken(); wait > Duration()) return wake(wait);
-      launch(ready_.takeNext(roomForEvents()));
+      launch(ready_.takeNext(openClasses()));
     }
     if (stats_.inFlight > 0) return;
     for (const auto& done : std::exchange(drained_, {})) done();
@@ -197,7 +210,7 @@ class Writer::Impl {
         Flight{unqueue(object, std::ranges::find(object.queued, next.place, &QueuedWrite::place))});
     const Write& write = object.flight->write;
     ++stats_.inFlight;
-    if (write.writeClass == WriteClass::Event) ++eventsInFlight_;
+    ++flying(write.writeClass);
     if (write.sending) write.sending();
     send(slot);
   }
@@ -242,7 +255,7 @@ class Writer::Impl {
     for (QueuedWrite& unblocked : slot->second.queued) ready_.add(unblocked);
     forgetIfIdle(slot);
     --stats_.inFlight;
-    if (flight->write.writeClass == WriteClass::Event) --eventsInFlight_;
+    --flying(flight->write.writeClass);
     if (reply.code == 409) ++stats_.conflicts;
     switch (WriterStats::PerClass& count = counters(flight->write); classify(reply)) {
       case Outcome::Kind::Done: ++count.done; break;
@@ -263,7 +276,7 @@ class Writer::Impl {
   // The queued writes of objects with nothing in flight.
   WriteQueue ready_;
   std::uint64_t places_ = 0;
-  int eventsInFlight_ = 0;
+  std::array<int, kWriteClasses> flying_{};
   Instant nextToken_ = Instant::min();
   Instant deadline_ = Instant::max();
   bool draining_ = false;

@@ -95,7 +95,8 @@ Uid preemptorOf(const api::WorkloadStatus& status) {
   const auto mark = preempted == nullptr ? std::string::npos : preempted->message.find(kMark);
   if (mark == std::string::npos) return {};
   const std::size_t begin = mark + kMark.size();
-  return {preempted->message.substr(begin, preempted->message.find_first_of(",)", begin) - begin)};
+  return {preempted->message.substr(begin,
+                                    preempted->message.str().find_first_of(",)", begin) - begin)};
 }
 
 }  // namespace muster::lifecycle

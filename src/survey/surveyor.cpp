@@ -130,41 +130,32 @@ void ClusterSurveyor::readQuotaAndNodes(const std::string& ns, Survey& survey) {
 std::optional<ClusterSurveyor::Failure> ClusterSurveyor::list(const api::Resource& resource,
                                                               const std::string& ns,
                                                               insight::Evidence& evidence) {
-  constexpr int kMostRestarts = 3;
   const auto kind = insight::GroupKind::of(resource);
-  kube::Request request{
-      .verb = kube::Verb::List, .resource = resource, .key = {ns, ""}, .limit = kube::kPageSize};
   Progress progress(resource.plural);
-  bool ended = false;
   const auto object = [&](Json& item) {
     progress.countOne();
     evidence.add(item, accelerators_);
   };
-  const auto listEnded = [&](const Json& head, std::size_t) {
-    ended = true;
-    request.continueToken = asText(at(head, "metadata", "continue"));
-  };
-  for (int restarts = 0;;) {
-    const kube::Reply reply = session_.send(request);
+  const auto take = [&](const kube::Reply& reply) {
+    std::optional<std::string> next;
+    const auto listEnded = [&](const Json& head, std::size_t) {
+      next = asText(at(head, "metadata", "continue"));
+    };
     std::string_view body = reply.body;
-    ended = false;
-    const Result<> read = reply.ok() ? streamJson([&] { return std::exchange(body, {}); },
-                                                  {object, listEnded, insight::Evidence::ignores})
-                                     : Result<>();
-    if (read && ended) {
-      if (!request.continueToken.empty()) continue;
-      evidence.complete.insert(kind);
-      return std::nullopt;
-    }
-    evidence.forget(kind);
-    // The token that such an error offers would give a list that is not of one moment.
-    if (reply.code == 410 && !std::exchange(request.continueToken, {}).empty() &&
-        restarts++ < kMostRestarts)
-      continue;
-    if (!reply.ok()) return Failure{reply.code, listFailure(resource, ns, reply)};
-    return Failure{reply.code,
-                   fmt::format("cannot list {}: the answer is not a whole list", resource.plural)};
+    const Result<> read = streamJson([&] { return std::exchange(body, {}); },
+                                     {object, listEnded, insight::Evidence::ignores});
+    return read ? next : std::nullopt;
+  };
+  const std::optional<kube::Reply> failed = session_.forEachPage(
+      {.resource = resource, .key = {ns, ""}}, take, [&] { evidence.forget(kind); });
+  if (!failed) {
+    evidence.complete.insert(kind);
+    return std::nullopt;
   }
+  evidence.forget(kind);
+  if (!failed->ok()) return Failure{failed->code, listFailure(resource, ns, *failed)};
+  return Failure{failed->code,
+                 fmt::format("cannot list {}: the answer is not a whole list", resource.plural)};
 }
 
 }  // namespace muster::survey

@@ -96,7 +96,7 @@ def port_of(cluster):
 
 def install(cluster, *flags):
     flags = flags or [f"--advertise=localhost:{port_of(cluster)}"]
-    muster("install", "--kubeconfig", cluster.sandbox.kubeconfig, *flags)
+    return muster("install", "--kubeconfig", cluster.sandbox.kubeconfig, *flags).stderr
 
 
 def uninstall(cluster, *flags, code=0):
@@ -239,7 +239,11 @@ def test_a_handover_leaves_the_queues_as_they_are_for_the_next_controller(own_cl
     system.kubectl(
         "label", "namespace", "kueue-system", "pod-security.kubernetes.io/enforce=restricted"
     )
-    install(cluster, "--image=example.com/muster:1")
+    settings = cluster.sandbox.dir / "settings.yaml"
+    settings.write_text("{apiVersion: muster.dev/v1alpha1, kind: Settings}")
+    install(cluster, "--image=example.com/muster:1", f"--config={settings}")
+    assert "the defaults replace" in install(cluster, "--manager-stopped")
+    assert "the defaults replace" not in install(cluster, "--manager-stopped")
     template = system.get("deployment", "muster")["spec"]["template"]
     assert template["spec"]["containers"][0]["image"] == "example.com/muster:1"
     assert template["spec"]["containers"][0]["lifecycle"]["preStop"]["sleep"]["seconds"] > 0

@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+from tests.soak.checker.usage import Meter
 from tests.soak.checker.verdict import judge
 from tests.soak.faults import FAULTS, Fault
 from tests.soak.recorder import read_history
@@ -213,3 +214,14 @@ def test_the_checker_passes_what_the_promises_allow():
     assert broken(told()) == set()
     assert broken(told(a_runs=[*LATE_ADMISSION, workload("b")])) == set()
     assert broken(told(a_runs=leaking(0))) == set()
+
+
+def test_a_workload_holds_its_gpus_until_its_last_pod_is_spare():
+    running, spare = (
+        workload("a", "Admitted", dated={"QuotaReserved": 100}, spare=pods)["object"]
+        for pods in ({}, {"main": 1})
+    )
+    meter = Meter()
+    meter.take(None, running, 101)
+    meter.take(running, spare, 130)
+    assert meter.held == {"q": 2 * 30}

@@ -83,7 +83,7 @@ class Yard {
     const auto workload = std::make_shared<api::Workload>(*proposal.subject.workload);
     const Key& key = workload->metadata.key;
     stored_[key] = workload;
-    entries_[key] = entryOf(*workload, proposal.demand);
+    entries_[key] = engine::entryOf(*workload, proposal.demand);
     entries_[key].arrival = entries_.size();
     picture.engine.setWorkload(entries_[key]);
     for (const engine::Admit& admit : picture.engine.schedule(kNoon).admissions) store(admit);

@@ -89,7 +89,7 @@ TEST(Kinds, RayChargesWhatKubeRayAdds) {
   EXPECT_EQ(head[0].resources.requests.at("cpu").text(), "1");
   EXPECT_EQ(head[0].resources.requests.at("memory").text(), "256Mi");
   EXPECT_EQ(head[1].resources.requests.at("cpu").text(), "500m");
-  EXPECT_EQ(std::pair(job.podSets[1].name, job.podSets[1].count), std::pair(std::string("tpu"), 8));
+  EXPECT_EQ(std::pair(job.podSets[1].name, job.podSets[1].count), std::pair(Symbol("tpu"), 8));
 
   const char* autoscaling = R"({"spec": {"enableInTreeAutoscaling": true}})";
   Json cluster = exampleOf(jobs::rayCluster(), autoscaling);

@@ -126,6 +126,17 @@ TEST(Writer, OnlyEventsAreDroppedAndTheyLeaveRoomForDecisions) {
   EXPECT_EQ(rig.writer.stats().droppedEvents, 1);
 }
 
+TEST(Writer, ReasonsGiveWayWhileACreateIsInFlightAndThenTakeAllRoom) {
+  WriterRig rig({.concurrency = 8});
+  rig.submit("create", WriteClass::Create);
+  for (const char* body : {"r1", "r2", "r3"}) rig.submit(body, WriteClass::Reason);
+  rig.clock.advance();
+  EXPECT_THAT(rig.sent, ElementsAre("create", "r1"));
+  rig.server.next().reply(201);
+  rig.clock.advance();
+  EXPECT_THAT(rig.sent, ElementsAre("create", "r1", "r2", "r3"));
+}
+
 TEST(Writer, ABurstIsFollowedByTheSteadyRate) {
   WriterRig rig({.concurrency = 100, .qps = 10, .burst = 3});
   for (int index = 0; index < 20; ++index) rig.submit(std::to_string(index));

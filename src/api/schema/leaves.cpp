@@ -10,7 +10,8 @@
 namespace muster::api::schema {
 namespace {
 
-bool readText(const Json& json, std::string& value, const Path& path, Reading& reading) {
+template <class Text>
+bool readText(const Json& json, Text& value, const Path& path, Reading& reading) {
   if (!json.is_string()) return reading.fail(path, "must be a string");
   value = asText(json);
   return true;
@@ -114,6 +115,7 @@ Json mapOpenApi() {
 }  // namespace
 
 constinit const Leaf<std::string> kText{readText, writePlain, textOpenApi};
+constinit const Leaf<Symbol> kSymbol{readText, writePlain, textOpenApi};
 constinit const Leaf<bool> kBoolean{readBoolean, writePlain,
                                     []() -> Json { return JsonObject{{"type", "boolean"}}; }};
 constinit const Leaf<std::int32_t> kInt32{readInteger, writePlain,
@@ -123,7 +125,7 @@ constinit const Leaf<std::int64_t> kInt64{readInteger, writePlain,
 constinit const Leaf<Quantity> kQuantity{readQuantity, writeQuantity, quantityOpenApi};
 constinit const Leaf<Time> kTime{readTime, writeTime,
                                  [] { return formatted("string", "date-time"); }};
-constinit const Leaf<StringMap> kTextMap{readMap<StringMap, readText>, muster::toJson,
+constinit const Leaf<StringMap> kTextMap{readMap<StringMap, readText<Symbol>>, muster::toJson,
                                          mapOpenApi<textOpenApi>};
 constinit const Leaf<ResourceList> kQuantityMap{readMap<ResourceList, readQuantity>,
                                                 writeQuantityMap, mapOpenApi<quantityOpenApi>};

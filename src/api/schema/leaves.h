@@ -6,6 +6,7 @@
 
 #include "api/schema/type.h"
 #include "base/quantity.h"
+#include "base/symbol.h"
 #include "base/time.h"
 
 // The types that need no table.
@@ -15,6 +16,7 @@ template <class T>
 using NamedValues = std::map<std::string, T, std::less<>>;
 
 extern const Leaf<std::string> kText;
+extern const Leaf<Symbol> kSymbol;
 extern const Leaf<bool> kBoolean;
 extern const Leaf<std::int32_t> kInt32;
 extern const Leaf<std::int64_t> kInt64;
@@ -30,6 +32,7 @@ extern const Leaf<NamedValues<double>> kNumberMap;
 
 // clang-format off
 constexpr const auto& leafFor(const std::string* /*tag*/) { return kText; }
+constexpr const auto& leafFor(const Symbol* /*tag*/) { return kSymbol; }
 constexpr const auto& leafFor(const bool* /*tag*/) { return kBoolean; }
 constexpr const auto& leafFor(const std::int32_t* /*tag*/) { return kInt32; }
 constexpr const auto& leafFor(const std::int64_t* /*tag*/) { return kInt64; }

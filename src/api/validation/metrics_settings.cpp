@@ -8,9 +8,10 @@ namespace {
 
 void checkHeaders(const StringMap& headers, const Place& place) {
   for (const auto& [name, value] : headers) {
-    place.member(name).require(RE2::FullMatch(name, "[-!#$%&'*+.^_`|~0-9A-Za-z]+"),
+    place.member(name).require(RE2::FullMatch(name.str(), "[-!#$%&'*+.^_`|~0-9A-Za-z]+"),
                                "is not the name of a header");
-    place.member(name).require(!RE2::PartialMatch(value, R"([\x00\r\n])"), "must be one line");
+    place.member(name).require(!RE2::PartialMatch(value.str(), R"([\x00\r\n])"),
+                               "must be one line");
   }
 }
 
@@ -32,7 +33,7 @@ void check(const PrometheusSettings& settings, const Place& place) {
   for (const auto& entry : settings.matchLabels) {
     place.member("matchLabels")
         .member(entry.first)
-        .require(RE2::FullMatch(entry.first, "[a-zA-Z_][a-zA-Z0-9_]*"),
+        .require(RE2::FullMatch(entry.first.str(), "[a-zA-Z_][a-zA-Z0-9_]*"),
                  "is not the name of a Prometheus label");
   }
   // A caller would have given up, and the connection is closed soon after.

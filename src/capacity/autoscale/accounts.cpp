@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
+
 namespace muster::capacity::autoscale {
 namespace {
 

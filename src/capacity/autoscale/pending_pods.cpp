@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/plural.h"
 #include "capacity/autoscale/accounts.h"
 #include "capacity/autoscale/request_status.h"
 #include "capacity/node_template.h"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
 #include "capacity/autoscale/accounts.h"
 #include "capacity/node_template.h"
 

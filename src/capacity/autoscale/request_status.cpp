@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/plural.h"
+
 namespace muster::capacity::autoscale {
 namespace {
 
@@ -79,10 +81,11 @@ void StatusDraft::booked(const Standing& standing, const std::vector<std::string
                          bool steerable) {
   StringMap& details = status_.provisioningClassDetails;
   details.erase(kRefusedSinceDetail);
-  if (!caveats.empty()) details[kCaveatsDetail].clear();
+  std::string listed;
   for (const std::string& caveat : caveats) {
-    if (details[kCaveatsDetail].size() < kLongestMessage) details[kCaveatsDetail] += "; " + caveat;
+    if (listed.size() < kLongestMessage) listed += "; " + caveat;
   }
+  if (!caveats.empty()) details[kCaveatsDetail] = listed;
   if (!store(standing.booking)) return;
   const std::string progress = fmt::format("{} of {} nodes ready{}", standing.nodesReady,
                                            standing.nodes(), lookup(details, kCaveatsDetail));
@@ -188,7 +191,7 @@ void StatusDraft::set(const char* type, bool holds, std::string reason, std::str
 }
 
 Time StatusDraft::since(const char* detail) {
-  std::string& text = status_.provisioningClassDetails[detail];
+  Symbol& text = status_.provisioningClassDetails[detail];
   if (const auto stored = parseTime(text)) return *stored;
   text = formatMicroTime(round_.now);
   return round_.now;

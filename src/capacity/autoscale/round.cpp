@@ -61,8 +61,4 @@ api::PodViewPtr withNodeSelector(const api::PodView& pod, StringMap selector) {
   return view;
 }
 
-std::string counted(int count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace muster::capacity::autoscale

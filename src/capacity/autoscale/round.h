@@ -101,7 +101,5 @@ bool isPinned(const api::Node& node);
 // It waits for a node, and kube-scheduler has found none.
 bool isTurnedDown(const api::ClusterPod& pod);
 api::PodViewPtr withNodeSelector(const api::PodView& pod, StringMap selector);
-// Such as "1 machine" or "3 machines".
-std::string counted(int count, std::string_view noun);
 
 }  // namespace muster::capacity::autoscale

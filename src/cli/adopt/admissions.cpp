@@ -8,6 +8,7 @@
 #include "api/well_known.h"
 #include "cli/adopt/plan.h"
 #include "controllers/jobs/workload_creator.h"
+#include "controllers/workloads/demand.h"
 #include "controllers/workloads/ledger_feed.h"
 #include "engine/requests.h"
 #include "jobs/template_json.h"

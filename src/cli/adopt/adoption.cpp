@@ -104,7 +104,8 @@ class Adoption {
           ensure(metadata, "annotations", jobs::gated::kRoleHash) = role;
           if (!stored.hasFinalizer(jobs::gated::kManaged))
             stored.finalizers.emplace_back(jobs::gated::kManaged);
-          ensure(metadata, "finalizers") = install::textList(stored.finalizers);
+          ensure(metadata, "finalizers") =
+              JsonArray(stored.finalizers.begin(), stored.finalizers.end());
           return {};
         });
     if (!joined) return joined.error();

@@ -25,7 +25,7 @@ std::string countAndSome(const std::vector<std::string>& names) {
 bool hasReportedDevice(const Json& resources) {
   return std::ranges::any_of(asStringMap(resources), [](const auto& entry) {
     return entry.second != "0" &&
-           RE2::FullMatch(entry.first, R"(nvidia\.com/(gpu|mig-).*|amd\.com/gpu)");
+           RE2::FullMatch(entry.first.str(), R"(nvidia\.com/(gpu|mig-).*|amd\.com/gpu)");
   });
 }
 
@@ -40,13 +40,14 @@ std::vector<prom::Server> waysToPrometheus(const Visit& visit, api::PrometheusSe
   }
   std::vector<prom::Server> ways;
   std::string scheme;
-  Key service;
+  std::string name;
+  std::string ns;
   std::string port;
   std::string prefix;
   if (RE2::FullMatch(settings.url,
                      R"((https?)://([-\w]+)\.([-\w]+)\.svc[-.\w]*(:\d+)?([^?]*?)/*(?:\?.*)?)",
-                     &scheme, &service.name, &service.ns, &port, &prefix)) {
-    service.name = fmt::format("{}:{}{}", scheme, service.name, port.empty() ? ":" : port);
+                     &scheme, &name, &ns, &port, &prefix)) {
+    const Key service{ns, fmt::format("{}:{}{}", scheme, name, port.empty() ? ":" : port)};
     ways.push_back(prom::serverBehind(visit.session.access(), service, settings));
     ways.back().access.server += prefix;
   }

@@ -1,7 +1,6 @@
 #include "controllers/autoscaler/placeholder_creator.h"
 
 #include "api/well_known.h"
-#include "controllers/runtime/object_writer.h"
 #include "net/log.h"
 
 namespace muster::controllers::autoscaler {
@@ -27,7 +26,8 @@ void PlaceholderCreator::create(const Creations& creations) {
   for (const auto& creation : creations) {
     Batch& batch = batches_[creation.request];
     for (const Key& key : creation.keys) {
-      const bool probing = batch.failures > 0 && !(batch.queued.empty() && batch.sent.empty());
+      const bool probing =
+          batch.backoff.failures() > 0 && !(batch.queued.empty() && batch.sent.empty());
       if (batch.resting || probing) break;
       if (!batch.queued.contains(key) && !batch.sent.contains(key)) send(batch, key, creation.pod);
     }
@@ -64,7 +64,7 @@ void PlaceholderCreator::finish(Batch& batch, const Key& key, const kube::Outcom
   wake_();
   if (outcome.kind == kube::Outcome::Kind::Done) {
     if (!batch.resting) {
-      batch.failures = 0;
+      batch.backoff.reset();
       batch.refusal.clear();
     }
     return created_(outcome.object);
@@ -78,8 +78,7 @@ void PlaceholderCreator::finish(Batch& batch, const Key& key, const kube::Outcom
   const bool lasting = outcome.kind == kube::Outcome::Kind::Refused && outcome.code >= 400 &&
                        outcome.code != 409 && outcome.code != 429;
   if (lasting) batch.refusal = outcome.message;
-  batch.failures = std::min(batch.failures + 1, 1000);
-  batch.rest = context_.scheduler.after(retryDelay(batch.failures), [this, &batch] {
+  batch.rest = context_.scheduler.after(batch.backoff.fail(), [this, &batch] {
     batch.resting = false;
     wake_();
   });

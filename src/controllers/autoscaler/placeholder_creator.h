@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "capacity/autoscale/step.h"
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/context.h"
 
 namespace muster::controllers::autoscaler {
@@ -30,7 +31,7 @@ class PlaceholderCreator {
   struct Batch {
     std::set<Key> queued;
     std::set<Key> sent;
-    int failures = 0;
+    Backoff backoff;
     bool resting = false;
     net::Handle rest;
     std::string refusal;

@@ -10,6 +10,7 @@
 #include "api/well_known.h"
 #include "controllers/insight/subject.h"
 #include "controllers/jobs/workload_creator.h"
+#include "controllers/workloads/demand.h"
 #include "controllers/workloads/ledger_feed.h"
 #include "jobs/admission.h"
 #include "jobs/registry.h"

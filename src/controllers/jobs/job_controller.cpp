@@ -56,6 +56,7 @@ void JobController::subscribe() {
     kind_.cache.forEachIn(after->metadata.key.name,
                           [this](const jobs::Job& job) { queue_.add(job.metadata.key); });
   });
+  // For a Workload that is gone or has a new owner. The Workload controller tells of the others.
   cluster.workloads.onChange([this](const WorkloadPtr& before, const WorkloadPtr&) {
     if (!before) return;
     revisitOwnerOf(*before);

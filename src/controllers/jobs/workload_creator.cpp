@@ -16,7 +16,7 @@ Result<jobs::Priority> priorityOf(const jobs::Job& job, const Cluster& cluster) 
   for (const api::PodSet& podSet : job.podSets) {
     const std::string& name = job.priorityClassName.empty()
                                   ? podSet.podTemplate.shape->priorityClassName
-                                  : job.priorityClassName;
+                                  : job.priorityClassName.str();
     if (name.empty()) continue;
     const auto found = cluster.priorityClasses.find({"", name});
     if (!found) return Error{"PriorityClass " + name + " does not exist"};
@@ -103,8 +103,7 @@ void WorkloadCreator::finish(const Key& key, const api::Resource& resource,
   Attempt& attempt = attempts_[key];
   attempt.queued = attempt.inFlight = false;
   // Also after a success, which may already have been undone by a delete.
-  attempt.failures = std::min(attempt.failures + 1, 1000);
-  attempt.retryAt = context_.scheduler.monotonic() + retryDelay(attempt.failures);
+  attempt.retryAt = context_.scheduler.monotonic() + attempt.backoff.fail();
   discard_(job.uid);
   queue_.add(key);
   if (outcome.kind == kube::Outcome::Kind::Done) {

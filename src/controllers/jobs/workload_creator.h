@@ -3,6 +3,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/context.h"
 #include "controllers/runtime/work_queue.h"
 #include "jobs/workload_for_job.h"
@@ -38,7 +39,7 @@ class WorkloadCreator {
     Key workload;
     bool queued = false;
     bool inFlight = false;
-    int failures = 0;
+    Backoff backoff;
     Instant retryAt;
   };
 

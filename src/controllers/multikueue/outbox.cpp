@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "controllers/runtime/object_writer.h"
 #include "net/log.h"
 
 namespace muster::controllers {
@@ -71,11 +70,10 @@ void Outbox::finish(const Key& workload, const std::string& id, const kube::Outc
   Entry& entry = entries->second.at(id);
   if (outcome.kind == kube::Outcome::Kind::Done) {
     // Also bounds the rate of a write that the server takes and that changes nothing.
-    entry = {entry.resource, entry.object, scheduler_.monotonic() + retryDelay(1)};
+    entry = {entry.resource, entry.object, scheduler_.monotonic() + Backoff::kFirst};
     return;
   }
-  entry.failures = std::min(entry.failures + 1, 1000);
-  entry.notBefore = scheduler_.monotonic() + retryDelay(entry.failures);
+  entry.notBefore = scheduler_.monotonic() + entry.backoff.fail();
   if (!isObjection(outcome)) return;
   // The first may only mean that a watch is late.
   entry.refusals = std::min(entry.refusals + 1, 1000);

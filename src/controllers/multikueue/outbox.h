@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/work_queue.h"
 #include "kube/writer.h"
 
@@ -42,7 +43,7 @@ class Outbox {
     Key object;
     // Until then it counts as on its way, or backs off.
     Instant notBefore;
-    int failures = 0;
+    Backoff backoff;
     int refusals = 0;
     std::string refusal;
   };

@@ -275,10 +275,10 @@ void ProvisioningController::finishErrand(const api::ObjectMeta& workload, const
   errands.running = false;
   errands.failedCheck = result ? "" : check;
   errands.failure = result ? "" : result.error().message;
-  errands.failures = result ? 0 : std::min(errands.failures + 1, 1000);
+  if (result) errands.backoff.reset();
   workloadQueue_.add(workload.key);
   if (!result) {
-    errands.retryAt = context_.scheduler.monotonic() + retryDelay(errands.failures);
+    errands.retryAt = context_.scheduler.monotonic() + errands.backoff.fail();
     log::warning("Workload {}, which will try again: {}", workload.key.text(), errands.failure);
     if (check.empty()) return;
     return context_.events.record(api::kWorkloads, workload,

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "controllers/provisioning/courier.h"
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/object_writer.h"
 
 namespace muster::controllers {
@@ -43,7 +44,7 @@ class ProvisioningController {
   // A Workload has one errand under way at a time.
   struct Errands {
     bool running = false;
-    int failures = 0;
+    Backoff backoff;
     Instant retryAt;
     // Why the request of the check `failedCheck` could not be made.
     std::string failedCheck;

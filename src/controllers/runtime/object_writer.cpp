@@ -17,11 +17,6 @@ Intent finalizerIntent(const api::ObjectMeta& object, bool wanted) {
   return intent;
 }
 
-Duration retryDelay(int failures) {
-  const Duration doubled = std::chrono::milliseconds(250) * (1 << std::clamp(failures - 1, 0, 10));
-  return std::min<Duration>(doubled, std::chrono::seconds(15));
-}
-
 void ObjectWriter::write(const api::ObjectMeta& object, Intent intent) {
   State& state = states_[object.key];
   if (state.inFlight) return;
@@ -43,7 +38,7 @@ void ObjectWriter::write(const api::ObjectMeta& object, Intent intent) {
   if (intent.writeClass == kube::WriteClass::Reason) {
     place = state.queued ? reasons_.force(object.key) : reasons_.enter(object.key);
     if (!place) {
-      if (state.failures == 0) settle(object.key);
+      if (state.backoff.failures() == 0) settle(object.key);
       return;
     }
   }
@@ -123,15 +118,14 @@ void ObjectWriter::finish(const api::ObjectMeta& object, const Intent& intent,
   if (changed) {
     state = {.restUntil = rest_ > Duration(0) ? now + rest_ : Instant()};
   } else {
-    state.failures = std::min(state.failures + 1, 1000);
     state.failedAttempt = state.attempt;
-    state.retryAt = now + retryDelay(state.failures);
+    state.retryAt = now + state.backoff.fail();
     if (done) state.ignoredAt = object.resourceVersion;
   }
   if (done) {
     for (const api::Event& event : intent.events) context_.events.record(resource_, object, event);
   } else {
-    report(object, outcome, state.failures);
+    report(object, outcome, state.backoff.failures());
   }
   if (intent.done) intent.done(outcome);
   queue_.add(object.key);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/context.h"
 #include "controllers/runtime/overflow.h"
 #include "controllers/runtime/work_queue.h"
@@ -27,8 +28,6 @@ struct Intent {
 
 // A patch that adds or removes muster's finalizer and keeps the others.
 Intent finalizerIntent(const api::ObjectMeta& object, bool wanted);
-// The pause after this many failures in a row.
-Duration retryDelay(int failures);
 
 // Writes the objects of one cache, with the one retry policy. Every write is conditional on the
 // version that it was decided from, so a stale or late one is refused. A reply goes into the cache
@@ -65,7 +64,7 @@ class ObjectWriter {
     std::string attempt;
     bool queued = false;
     bool inFlight = false;
-    int failures = 0;
+    Backoff backoff;
     std::string failedAttempt;
     Instant retryAt;
     Instant restUntil;

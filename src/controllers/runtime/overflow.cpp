@@ -5,7 +5,7 @@ namespace muster::controllers {
 Overflow::Place Overflow::enter(const Key& key) {
   Lane& lane = laneOf(key);
   if (lane.room() > 0) return lane.places;
-  if (const auto [name, added] = lane.waiting.insert(key.name); added) lane.order.push_back(&*name);
+  if (lane.waiting.insert(key.name).second) lane.order.push_back(key.name);
   return nullptr;
 }
 
@@ -28,7 +28,7 @@ void Overflow::refill() {
   });
   for (auto& [ns, lane] : lanes_) {
     for (long room = lane.room(); room > 0 && !lane.order.empty(); --room) {
-      const Key key{ns, *lane.order.front()};
+      const Key key{ns, lane.order.front()};
       lane.order.pop_front();
       lane.waiting.erase(key.name);
       queue_.add(key);

@@ -3,7 +3,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <string>
 #include <unordered_set>
 
 #include "controllers/runtime/work_queue.h"
@@ -28,8 +27,8 @@ class Overflow {
  private:
   struct Lane {
     Place places = std::make_shared<char>();
-    std::unordered_set<std::string> waiting;
-    std::deque<const std::string*> order;
+    std::unordered_set<Symbol> waiting;
+    std::deque<Symbol> order;
 
     long room() const { return kPlaces - (places.use_count() - 1); }
   };
@@ -40,7 +39,7 @@ class Overflow {
 
   net::Scheduler& scheduler_;
   WorkQueue& queue_;
-  std::map<std::string, Lane> lanes_;
+  std::map<Symbol, Lane> lanes_;
   net::Handle timer_;
 };
 

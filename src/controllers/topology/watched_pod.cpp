@@ -33,7 +33,7 @@ bool PodDetails::hasGate(std::string_view name) const {
 WatchedPod readWatchedPod(const Json& object, bool detailed) {
   WatchedPod pod{api::read<api::Pod>(object)};
   if (const api::OwnerReference* owner = pod.metadata.controller()) pod.controller = owner->uid;
-  std::vector<std::string>().swap(pod.metadata.finalizers);
+  std::vector<Symbol>().swap(pod.metadata.finalizers);
   std::vector<api::OwnerReference>().swap(pod.metadata.ownerReferences);
   if (!detailed) return pod;
   std::string ignored;

@@ -1,6 +1,5 @@
 #include "controllers/usage/recorder.h"
 
-#include "controllers/runtime/object_writer.h"
 #include "net/log.h"
 
 namespace muster::controllers {
@@ -95,12 +94,11 @@ void UsageRecorder::write(insight::UsageDay use) {
 
 void UsageRecorder::finish(const Key& key, const Uid& uid, const kube::Outcome& outcome) {
   if (outcome.kind == kube::Outcome::Kind::Done) {
-    failures_ = 0;
+    backoff_.reset();
     cache_.observe(outcome.object);
     if (uid.empty()) deleteExpired();
     return writeNext();
   }
-  failures_ = std::min(failures_ + 1, 1000);
   if (outcome.code != 409) {
     log::warning("cannot write the ConfigMap {}, and will try again: {}", key.text(),
                  outcome.message);
@@ -111,7 +109,7 @@ void UsageRecorder::finish(const Key& key, const Uid& uid, const kube::Outcome& 
                          if (current && current->is_null() && !uid.empty())
                            cache_.observeGone(key, uid);
                        });
-  next_ = context_.scheduler.after(retryDelay(failures_), [this] { writeNext(); });
+  next_ = context_.scheduler.after(backoff_.fail(), [this] { writeNext(); });
 }
 
 void UsageRecorder::releaseWaiting() {

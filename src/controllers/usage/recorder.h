@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "controllers/runtime/backoff.h"
 #include "controllers/runtime/context.h"
 #include "insight/usage/meter.h"
 
@@ -47,7 +48,7 @@ class UsageRecorder {
   // A write, or the pause after a failure, is under way.
   bool busy_ = false;
   bool lagging_ = false;
-  int failures_ = 0;
+  Backoff backoff_;
   std::set<Key> waiting_;
   net::Handle next_;
   net::Handle patience_;

@@ -16,7 +16,7 @@ namespace {
 engine::Engine standInEngine(const Cluster& cluster, const api::Config& config, const Key& queue) {
   engine::Engine engine(config);
   const auto asked = cluster.localQueues.find(queue);
-  const std::string& name = asked ? asked->spec.clusterQueue : queue.name;
+  const std::string& name = asked ? asked->spec.clusterQueue : queue.name.str();
   if (const auto found = cluster.clusterQueues.find({"", name})) engine.setClusterQueue(*found);
 
   std::vector<const api::Workload*> waiting;

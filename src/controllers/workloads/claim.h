@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "api/workload.h"
+#include "controllers/runtime/backoff.h"
 #include "engine/types.h"
 #include "lifecycle/advance.h"
 
@@ -42,9 +43,9 @@ struct Claim {
   std::shared_ptr<const engine::WaitingReason> why;
   // After the server refused its admission outright, it sits out until then.
   Time benchedUntil;
-  int refusals = 0;
+  Backoff refusals;
   // Why its admission cannot stand, or empty.
-  std::string withdraw;
+  Symbol withdraw;
   // Its priority is to follow its WorkloadPriorityClass. Otherwise an edit by hand stands.
   bool followClass = false;
   // The server has said so. Absence from a cache proves nothing.

@@ -5,15 +5,13 @@
 #include "api/topology_rules.h"
 #include "api/well_known.h"
 #include "controllers/pause.h"
-#include "controllers/runtime/object_writer.h"
 #include "controllers/topology/relocation.h"
+#include "controllers/workloads/demand.h"
 #include "controllers/workloads/slice_charges.h"
+#include "controllers/workloads/vetting.h"
 #include "engine/requests.h"
 #include "jobs/slices.h"
-#include "lifecycle/counts.h"
-#include "lifecycle/skipped_flavors.h"
 #include "lifecycle/state.h"
-#include "net/log.h"
 
 namespace muster::controllers {
 namespace {
@@ -136,8 +134,8 @@ void LedgerFeed::syncOne(const Key& key) {
     if (wanted && wanted == workload->status.admission) runs_.cleared.insert(claim.uid);
     claim.relocating.reset();
   }
-  vet(*workload, claim, around);
-  const std::optional<api::Workload> regrown = recharged(*workload, claim, around);
+  vetAdmission(context_, runs_, *workload, claim, around);
+  const std::optional<api::Workload> regrown = vetRestartedPods(context_, *workload, claim, around);
   const bool holds = lifecycle::isReserved(workload->status);
   if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
     claim.preemption.reset();
@@ -152,21 +150,13 @@ void LedgerFeed::syncOne(const Key& key) {
   engine::Demand demand = demandOf(regrown ? *regrown : *workload);
   if (around.replaces && !reservation) askForDifference(demand, *around.replaces);
   if (claim.benchedUntil > context_.scheduler.now()) queue_.addAt(key, claim.benchedUntil);
-  const api::WorkloadSpec& spec = workload->spec;
-  context_.engine.setWorkload({
-      .key = key,
-      .uid = claim.uid,
-      .localQueue = spec.queueName,
-      .priority = spec.priority.value_or(0),
-      .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
-      .queuedAt = lifecycle::queuedAt(*workload, context_.config),
-      .arrival = claim.arrival,
-      .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
-      .pastExecutionTimeSeconds = workload->status.accumulatedPastExecutionTimeSeconds.value_or(0),
-      .demand = std::move(demand),
-      .reservation = std::move(reservation),
-      .held = !admissible && !holds && !claim.assumed,
-  });
+  engine::WorkloadEntry entry = engine::entryOf(*workload, std::move(demand));
+  entry.queuedAt = lifecycle::queuedAt(*workload, context_.config);
+  entry.arrival = claim.arrival;
+  entry.pastExecutionTimeSeconds = workload->status.accumulatedPastExecutionTimeSeconds.value_or(0);
+  entry.reservation = std::move(reservation);
+  entry.held = !admissible && !holds && !claim.assumed;
+  context_.engine.setWorkload(entry);
 }
 
 bool LedgerFeed::relocate(const Key& key) {
@@ -246,8 +236,7 @@ void LedgerFeed::noteOutcome(const Key& key, const Uid& uid, const kube::Outcome
   if (claim->assumed->inDoubt) return;
   claim->assumed->sentAt.reset();
   if (outcome.code == 0 || outcome.code == 429) return;
-  claim->refusals = std::min(claim->refusals + 1, 1000);
-  claim->benchedUntil = context_.scheduler.now() + retryDelay(claim->refusals);
+  claim->benchedUntil = context_.scheduler.now() + claim->refusals.fail();
 }
 
 void LedgerFeed::noteQuotaEdit() {
@@ -285,28 +274,6 @@ engine::Demand LedgerFeed::demandOf(const api::Workload& workload) const {
   return demandIn(context_.cluster, context_.config, workload);
 }
 
-engine::Demand demandIn(const Cluster& cluster, const api::Config& config,
-                        const api::Workload& workload) {
-  engine::RequestContext rules{.config = config, .placesPods = cluster.placesPods()};
-  rules.runtimeClass = [&](const std::string& name) {
-    return cluster.runtimeClasses.find({"", name});
-  };
-  if (cluster.devices) {
-    rules.chargeDevices = [&](const api::PodShape& pod, ResourceList& requests) {
-      return cluster.devices->charge(workload.metadata.key.ns, pod, requests);
-    };
-  }
-  cluster.limitRanges.forEachIn(workload.metadata.key.ns,
-                                [&](const std::shared_ptr<const api::LimitRange>& range) {
-                                  rules.limitRanges.push_back(range);
-                                });
-  engine::Demand demand = engine::demandOf(workload, rules);
-  for (const auto& skip : lifecycle::skippedFlavors(workload.status)) {
-    for (auto& podSet : demand.podSets) podSet.skippedFlavors.push_back(skip.first);
-  }
-  return demand;
-}
-
 Claim& LedgerFeed::claimOf(const api::Workload& workload) {
   const api::ObjectMeta& meta = workload.metadata;
   if (Claim* known = find(meta.key, meta.uid)) return *known;
@@ -331,7 +298,7 @@ void LedgerFeed::settleAssumption(const api::Workload& workload, Claim& claim, b
   AssumedAdmission& assumed = *claim.assumed;
   if (lifecycle::isReserved(workload.status)) {
     if (*workload.status.admission == assumed.admission) runs_.cleared.insert(claim.uid);
-    claim.refusals = 0;
+    claim.refusals.reset();
     return claim.assumed.reset();
   }
   if (assumed.sentAt == workload.metadata.resourceVersion) return;
@@ -342,91 +309,6 @@ void LedgerFeed::settleAssumption(const api::Workload& workload, Claim& claim, b
   if (!admissible || claim.preemption || outdated) {
     claim.assumed.reset();
   }
-}
-
-void LedgerFeed::vet(const api::Workload& workload, Claim& claim, const Surroundings& around) {
-  const api::WorkloadStatus& status = workload.status;
-  if (!lifecycle::isReserved(status) || lifecycle::isEvicted(status) ||
-      lifecycle::isFinished(status) || workload.metadata.deletionTimestamp) {
-    runs_.cleared.erase(claim.uid);
-    claim.withdraw.clear();
-    return;
-  }
-  if (!claim.withdraw.empty() || around.owner == Surroundings::Owner::Unseen) return;
-  if (around.isUnstarted() && !context_.mirrors) claim.withdraw = objectionToStart(workload);
-  if (claim.withdraw.empty()) {
-    runs_.cleared.insert(claim.uid);
-  } else {
-    runs_.cleared.erase(claim.uid);
-    log::warning("withdrawing the admission of Workload {}: {}", workload.metadata.key.text(),
-                 claim.withdraw);
-  }
-}
-
-std::optional<api::Workload> LedgerFeed::recharged(const api::Workload& workload, Claim& claim,
-                                                   const Surroundings& around) {
-  const api::WorkloadStatus& status = workload.status;
-  if (!around.facts || !around.facts->restarts || around.facts->ending ||
-      !lifecycle::isReserved(status) || lifecycle::isEvicted(status) ||
-      lifecycle::isFinished(status) || workload.metadata.deletionTimestamp ||
-      !context_.config.gate("ReclaimablePods")) {
-    return std::nullopt;
-  }
-  const std::vector<api::ReclaimablePod>& spare = around.facts->reclaimablePods;
-  if (std::ranges::none_of(status.reclaimablePods, [&](const api::ReclaimablePod& stored) {
-        return lifecycle::reclaimableIn(spare, stored.name) < stored.count;
-      })) {
-    return std::nullopt;
-  }
-  api::Workload regrown = workload;
-  regrown.status.reclaimablePods = spare;
-  // A slice counts fewer spare pods once it has shrunk, and needs no more than before.
-  if (!claim.withdraw.empty() || jobs::isSlice(workload)) return regrown;
-  api::Admission needed = *status.admission;
-  bool fits = true;
-  for (api::PodSetAssignment& assignment : needed.podSetAssignments) {
-    const auto podSet =
-        std::ranges::find(workload.spec.podSets, assignment.name, &api::PodSet::name);
-    if (podSet == workload.spec.podSets.end()) continue;
-    const std::int32_t pods = podSet->count - lifecycle::reclaimableIn(spare, podSet->name);
-    fits = fits && pods <= assignment.count.value_or(podSet->count);
-    lifecycle::resize(assignment, podSet->count, pods);
-  }
-  context_.engine.removeWorkload(workload.metadata.key);
-  if (!fits || context_.engine.wouldOvercommit(needed)) {
-    claim.withdraw =
-        "The job has restarted pods whose quota it had given back, and they do not fit";
-  }
-  return regrown;
-}
-
-std::string LedgerFeed::objectionToStart(const api::Workload& workload) {
-  const api::Admission& admission = *workload.status.admission;
-  // Nothing would ever admit it.
-  if (!lifecycle::isAdmitted(workload.status) &&
-      !context_.cluster.clusterQueues.find({"", admission.clusterQueue})) {
-    return "ClusterQueue " + admission.clusterQueue + " no longer exists";
-  }
-  // Without the flavor's node labels, the pods would run on any nodes.
-  for (const api::PodSetAssignment& assignment : admission.podSetAssignments) {
-    for (const auto& [resource, flavor] : assignment.flavors) {
-      if (!context_.cluster.flavors.find({"", flavor})) {
-        return "ResourceFlavor " + flavor + " no longer exists";
-      }
-    }
-  }
-  // A Lease does not fence, so an admission that a former leader sent can land after the quota has
-  // gone to another.
-  if (runs_.cleared.contains(workload.metadata.uid)) return "";
-  context_.engine.removeWorkload(workload.metadata.key);
-  if (context_.engine.wouldOvercommit(admission)) {
-    return "An admission that this leader did not make passes the queue's quota";
-  }
-  if (context_.cluster.knowsNodes() &&
-      context_.engine.wouldOverfill(workload.metadata.key, demandOf(workload), admission)) {
-    return "An admission that this leader did not make places pods on nodes that have no room";
-  }
-  return "";
 }
 
 }  // namespace muster::controllers

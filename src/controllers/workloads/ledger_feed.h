@@ -7,10 +7,6 @@
 
 namespace muster::controllers {
 
-// What the Workload costs under the cluster's limit ranges, runtime classes and devices.
-engine::Demand demandIn(const Cluster& cluster, const api::Config& config,
-                        const api::Workload& workload);
-
 // Keeps the engine's picture of each Workload equal to what is stored, plus the decisions that are
 // on their way to being stored.
 class LedgerFeed {
@@ -53,13 +49,6 @@ class LedgerFeed {
   Claim& claimOf(const api::Workload& workload);
   void drop(const Key& key);
   void settleAssumption(const api::Workload& workload, Claim& claim, bool admissible);
-  void vet(const api::Workload& workload, Claim& claim, const Surroundings& around);
-  // The Workload as it must be charged if its job has restarted pods that it had given up, and
-  // otherwise nothing. If they no longer fit, the admission is withdrawn.
-  std::optional<api::Workload> recharged(const api::Workload& workload, Claim& claim,
-                                         const Surroundings& around);
-  // Empty if there is none. It may take the Workload out of the engine.
-  std::string objectionToStart(const api::Workload& workload);
 
   Context& context_;
   RunLog& runs_;

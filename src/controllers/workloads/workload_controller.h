@@ -1,12 +1,11 @@
 #pragma once
 
-#include <set>
-#include <string>
 #include <vector>
 
 #include "controllers/runtime/object_writer.h"
 #include "controllers/workloads/follow_job.h"
 #include "controllers/workloads/ledger_feed.h"
+#include "controllers/workloads/triggers.h"
 
 namespace muster::controllers {
 
@@ -17,9 +16,9 @@ class WorkloadController {
   using Answers = std::function<std::vector<api::AdmissionCheckState>(const api::Workload&)>;
 
   // `answers` gives what the checks that muster itself answers now say.
-  // `reconciled` hears of each Workload once its place in the ledger is settled.
+  // `revisitOwner` hears of each Workload once its place in the ledger is settled.
   WorkloadController(Context& context, TemplateBuffer& templates, RunLog& runs, Answers answers,
-                     std::function<void(const api::Workload&)> reconciled);
+                     std::function<void(const api::Workload&)> revisitOwner);
   WorkloadController(const WorkloadController&) = delete;
   WorkloadController& operator=(const WorkloadController&) = delete;
 
@@ -36,22 +35,6 @@ class WorkloadController {
   void writeAll(engine::Decisions decisions);
 
  private:
-  // What changed around Workloads since the last pass. One scan finds those that it touches.
-  struct Disturbances {
-    std::set<std::string> namespaces;
-    std::set<std::string> clusterQueues;
-    std::set<std::string> priorityClasses;
-    bool quota = false;
-    bool everything = false;
-
-    bool operator==(const Disturbances&) const = default;
-  };
-
-  void subscribe();
-  void subscribeToJobs(JobKind& kind);
-  void subscribeToPods();
-  void subscribeToDevices(DeviceCatalog& devices);
-  void queueDisturbed();
   void write(const Key& key);
   lifecycle::Facts factsOf(const api::Workload& workload, const Claim& claim,
                            const Surroundings& around) const;
@@ -62,15 +45,14 @@ class WorkloadController {
   Context& context_;
   RunLog& runs_;
   Answers answers_;
-  std::function<void(const api::Workload&)> reconciled_;
+  std::function<void(const api::Workload&)> revisitOwner_;
   Eraser mayErase_;
   WorkQueue queue_;
   ObjectWriter writer_;
   LedgerFeed ledger_;
   JobFollower follower_;
-  Disturbances disturbances_;
+  WorkloadTriggers triggers_;
   std::vector<Key> synced_;
-  bool hadNodes_ = false;
 };
 
 }  // namespace muster::controllers

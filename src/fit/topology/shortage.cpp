@@ -4,14 +4,12 @@
 
 #include <algorithm>
 
+#include "base/plural.h"
+
 namespace muster::fit::topology {
 namespace {
 
 constexpr std::size_t kMostObstaclesNamed = 4;
-
-std::string countedAs(Amount count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 // Such as nvidia.com/gpu, or null.
 const Footprint::value_type* gpusOf(const Pod& pod) {
@@ -25,18 +23,18 @@ std::string describeUnusable(const Census& census) {
   std::vector<std::string> parts;
   for (const auto& [obstacle, nodes] : census.unusable) {
     if (parts.size() == kMostObstaclesNamed) break;
-    parts.push_back(fmt::format("{} ({})", countedAs(nodes, "node"), obstacle));
+    parts.push_back(fmt::format("{} ({})", counted(nodes, "node"), obstacle));
   }
   return fmt::format("; left out: {}", fmt::join(parts, ", "));
 }
 
 std::string describeWish(const Gang& gang) {
   const auto* gpus = gpusOf(gang.pod);
-  std::string wish = gpus != nullptr ? countedAs(gpus->second * gang.count, "GPU")
-                                     : "room for " + countedAs(gang.count, "pod");
+  std::string wish = gpus != nullptr ? counted(gpus->second * gang.count, "GPU")
+                                     : "room for " + counted(gang.count, "pod");
   if (gang.mode == Gang::Mode::Required) wish += " " + scopeOf(gang);
   for (const Slicing& slicing : gang.slicings) {
-    wish += fmt::format(", every {} in one {}", countedAs(slicing.size, "pod"),
+    wish += fmt::format(", every {} in one {}", counted(slicing.size, "pod"),
                         nounOf(gang.levels[slicing.depth - 1]));
   }
   return wish;
@@ -58,7 +56,7 @@ std::string describeOffer(Site& site, const Gang& gang) {
   std::string offer = fmt::format("{} {} free", holder, free->in(best));
   if (free->in(best) < gpus->second * gang.count) return offer;
   return fmt::format("{}, but room for only {} of the {}", offer, room->in(best),
-                     countedAs(gang.count, "pod"));
+                     counted(gang.count, "pod"));
 }
 
 // Waiting does not help a gang that is too large for the nodes.
@@ -66,7 +64,7 @@ std::string describeLimit(const Room& idle, const Gang& gang) {
   if (idle.takes(gang.widestDepth(), inWholeSlices(gang.count, gang.slicings))) return {};
   const int most = idle.in(*idle.roomiest(gang.widestDepth()));
   return fmt::format("; even with nothing running, at most {} of its {} would fit", most,
-                     countedAs(gang.count, "pod"));
+                     counted(gang.count, "pod"));
 }
 
 }  // namespace

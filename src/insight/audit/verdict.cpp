@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/plural.h"
+
 namespace muster::insight {
 namespace {
 
@@ -195,8 +197,7 @@ class Judge {
     }
     std::string text;
     for (const auto& [status, count] : counts) {
-      text += fmt::format("{}{} pod{} {}", text.empty() ? "" : ", ", count, count == 1 ? "" : "s",
-                          status);
+      text += fmt::format("{}{} {}", text.empty() ? "" : ", ", counted(count, "pod"), status);
     }
     return text.empty() ? "no pods" : text;
   }

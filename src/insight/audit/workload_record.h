@@ -55,7 +55,7 @@ struct WorkloadRecord {
   bool active = true;
   bool deleted = false;
   bool hasOwnFinalizer = false;
-  std::vector<std::string> foreignFinalizers;
+  std::vector<Symbol> foreignFinalizers;
 
   Devices requested;
   // Its stored reservation, less what its finished pods have given back.

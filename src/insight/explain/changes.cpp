@@ -6,6 +6,7 @@
 #include <span>
 
 #include "api/well_known.h"
+#include "base/plural.h"
 #include "engine/amount.h"
 #include "engine/rehearsal.h"
 #include "insight/explain/words.h"

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "api/well_known.h"
+#include "engine/requests.h"
 #include "lifecycle/state.h"
 
 namespace muster::insight::explain {
@@ -19,18 +20,6 @@ const Uid& jobUidOf(const api::Workload& workload) {
 }
 
 }  // namespace
-
-engine::WorkloadEntry entryOf(const api::Workload& workload, engine::Demand demand) {
-  const api::WorkloadSpec& spec = workload.spec;
-  return {.key = workload.metadata.key,
-          .uid = workload.metadata.uid,
-          .localQueue = spec.queueName,
-          .priority = spec.priority.value_or(0),
-          .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
-          .queuedAt = workload.metadata.creationTimestamp,
-          .maximumExecutionTimeSeconds = spec.maximumExecutionTimeSeconds,
-          .demand = std::move(demand)};
-}
 
 Outlook::Outlook(Picture picture, std::function<bool()> outOfTime)
     : picture_(std::move(picture)), outOfTime_(std::move(outOfTime)) {
@@ -55,7 +44,7 @@ Outlook Outlook::with(const std::vector<Proposal>& proposals) const {
     all.insert(std::ranges::lower_bound(all, workload->metadata.key, {}, keyOfPointer), workload);
     next.deadlines_[jobUidOf(*workload)] = proposal.activeDeadlineSeconds;
     if (!workload->spec.active) continue;
-    engine::WorkloadEntry entry = entryOf(*workload, proposal.demand);
+    engine::WorkloadEntry entry = engine::entryOf(*workload, proposal.demand);
     entry.arrival = ++arrival;
     entry.held = proposal.gated;
     next.picture_.engine.setWorkload(entry);
@@ -147,13 +136,11 @@ void Outlook::estimateAll() {
 void Outlook::estimate(std::optional<Key> only) {
   forecast::StartQuestion question{.only = only};
   // A search for each would miss the processor's caches many times over.
-  using Name = std::pair<std::string_view, std::string_view>;
-  boost::unordered_flat_map<Name, const api::Workload*> byName(picture_.workloads.size());
-  for (const WorkloadPtr& each : picture_.workloads) {
-    byName.emplace(Name(each->metadata.key.ns, each->metadata.key.name), each.get());
-  }
+  boost::unordered_flat_map<Key, const api::Workload*, std::hash<Key>> byName(
+      picture_.workloads.size());
+  for (const WorkloadPtr& each : picture_.workloads) byName.emplace(each->metadata.key, each.get());
   question.runTimeOf = [&](const Key& key) {
-    const auto found = byName.find(Name(key.ns, key.name));
+    const auto found = byName.find(key);
     return found != byName.end() ? runTimeOf(*found->second) : forecast::RunTime();
   };
   question.heldUntil = [this](const Key& key) -> std::optional<Time> {

@@ -44,9 +44,6 @@ struct Proposal {
   bool gated = false;
 };
 
-// As the engine would hear of a new Workload, but for its arrival.
-engine::WorkloadEntry entryOf(const api::Workload& workload, engine::Demand demand);
-
 // A picture and what follows from it, each part worked out once and only when it is asked for.
 class Outlook {
  public:

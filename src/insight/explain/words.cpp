@@ -6,6 +6,8 @@
 #include <cctype>
 #include <map>
 
+#include "base/plural.h"
+
 namespace muster::insight::explain {
 namespace {
 
@@ -49,10 +51,6 @@ std::string reservationTime(const engine::Booking& booking) {
 }
 
 }  // namespace
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string capitalized(std::string text) {
   if (text.empty()) return text;

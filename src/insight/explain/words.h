@@ -8,8 +8,6 @@
 // The sentences of an explanation.
 namespace muster::insight::explain {
 
-// "1 pod", "2 pods".
-std::string counted(std::size_t count, std::string_view noun);
 std::string capitalized(std::string text);
 
 const char* nameOf(engine::Diagnosis::Constraint constraint);

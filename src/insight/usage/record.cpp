@@ -81,8 +81,8 @@ Result<Time> parseDay(std::string_view text) {
 
 Json usageRowJson(const UsageKey& key, const UsageSums& sums) {
   JsonArray row;
-  for (const std::string* text : {&key.localQueue.ns, &key.localQueue.name, &key.clusterQueue,
-                                  &key.flavor, &key.resource, &key.submitter}) {
+  for (const std::string* text : {&key.localQueue.ns.str(), &key.localQueue.name.str(),
+                                  &key.clusterQueue, &key.flavor, &key.resource, &key.submitter}) {
     row.emplace_back(*text);
   }
   row.push_back(toJson(StringMap(key.labels.begin(), key.labels.end())));

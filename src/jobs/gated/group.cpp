@@ -131,7 +131,7 @@ std::string Group::workloadName() const {
   if (!parent) return {};
   const std::string name = id.source == Source::LeaderWorkerSet
                                ? fmt::format("{}-{}", id.key.name, id.index)
-                               : id.key.name;
+                               : id.key.name.str();
   // On a worker, the Workloads have the names that the manager gave them.
   const api::ObjectMeta& meta = parent->job.metadata;
   const Uid origin{std::string(lookup(meta.annotations, api::multikueue::kOriginUid))};

@@ -39,7 +39,7 @@ std::string roleOf(const Json& pod, const api::ObjectMeta& meta, Source source) 
 std::shared_ptr<const Traits> traitsOf(const Json& pod, const api::ObjectMeta& meta,
                                        std::shared_ptr<const api::PodShape> shape) {
   Traits traits{.group = groupOfPod(meta), .shape = std::move(shape)};
-  if (traits.group.source == Source::Pod) traits.group.key.name.clear();
+  if (traits.group.source == Source::Pod) traits.group.key.name = {};
   traits.role = roleOf(pod, meta, traits.group.source);
   traits.labels = onlyKeys(meta.labels, {api::labels::kQueueName, api::labels::kPriorityClass,
                                          api::labels::kMaxExecTime, api::multikueue::kOriginLabel});
@@ -102,7 +102,7 @@ const Kind* GroupId::parentKind() const {
 
 Key GroupId::packed() const {
   Key whole = packedParent();
-  if (source == Source::LeaderWorkerSet) whole.name += fmt::format("/{}", index);
+  if (source == Source::LeaderWorkerSet) whole.name = fmt::format("{}/{}", whole.name, index);
   return whole;
 }
 
@@ -111,11 +111,12 @@ Key GroupId::packedParent() const {
 }
 
 GroupId GroupId::unpack(const Key& packed) {
-  GroupId id{static_cast<Source>(packed.name.front() - '0'), {packed.ns, packed.name.substr(2)}};
+  GroupId id{static_cast<Source>(packed.name.str().front() - '0'),
+             {packed.ns, packed.name.substr(2)}};
   if (id.source == Source::LeaderWorkerSet) {
-    const std::size_t slash = id.key.name.rfind('/');
+    const std::size_t slash = id.key.name.str().rfind('/');
     id.index = parseCount(id.key.name.substr(slash + 1)).value_or(0);
-    id.key.name.resize(slash);
+    id.key.name = id.key.name.substr(0, slash);
   }
   return id;
 }

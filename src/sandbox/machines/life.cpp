@@ -27,7 +27,7 @@ void registerNode(Round& round, const Api& api, const WholeObject& machine,
   for (const auto& [label, value] : hardware.labels)
     ensure(node, "metadata", "labels", label) = value;
   Json& annotations = ensure(node, "metadata", "annotations");
-  ensure(annotations, api.key("machine")) = &api == &kOpenShift ? key.text() : key.name;
+  ensure(annotations, api.key("machine")) = &api == &kOpenShift ? key.text() : key.name.str();
   if (&api == &kClusterApi) ensure(annotations, api.key("cluster-namespace")) = key.ns;
   ensure(node, "spec", "providerID") = at(machine.json, "spec", "providerID");
   ensure(node, "spec", "taints") = hardware.taints;
@@ -66,7 +66,7 @@ void dismantle(Round& round, const Api& api, const WholeObject& machine, const W
     if (at(pod->json, "metadata", "deletionGracePeriodSeconds") != 0)
       round.remove(api::kPods, *pod);
   }
-  std::vector<std::string> others = machine.meta.finalizers;
+  std::vector<Symbol> others = machine.meta.finalizers;
   if (std::erase(others, marks::kFinalizer) == 0) return;
   Json patch;
   ensure(patch, "metadata", "finalizers") = JsonArray(others.begin(), others.end());

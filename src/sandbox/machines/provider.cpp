@@ -33,7 +33,7 @@ class Grouped {
 
 std::string_view ownerUid(const WholeObject& object) {
   const api::OwnerReference* owner = object.meta.controller();
-  return owner == nullptr ? std::string_view() : owner->uid.text;
+  return owner == nullptr ? std::string_view() : owner->uid.text.str();
 }
 
 std::string_view nodeName(const WholeObject& pod) {

@@ -109,7 +109,7 @@ std::string OnePlace::judgeLeftovers(const Site& worker) const {
     for (const ObjectPtr& object : worker.server.all(kind)) {
       const bool isJob = kind == api::kJobs;
       const std::string name(isJob ? lookup(object->meta.labels, api::labels::kPrebuiltWorkload)
-                                   : object->meta.key.name);
+                                   : object->meta.key.name.str());
       const ObjectPtr workload = manager_.server.find(api::kWorkloads, {kTeam, name});
       if (workload && holdsOn(*workload) &&
           (clusterNamedBy(*workload) == worker.name ||

@@ -9,9 +9,12 @@ TOLERANCE = 0.1
 SLACK_GPU_SECONDS = 120
 
 
+def holds(workload):
+    return bool(workload and workload["given"] and "Finished" not in workload["is"])
+
+
 def rate(workload):
-    holds = workload and workload["given"] and "Finished" not in workload["is"]
-    return quota.needed(workload) if holds else 0
+    return quota.needed(workload) if holds(workload) else 0
 
 
 def recorded(world):
@@ -26,7 +29,8 @@ class Meter:
         """What was held is the sum of the times of all ends, less that of all starts."""
         if not (fall := rate(before) - rate(after)):
             return
-        dated = after["dated"] if after and not (rate(before) and rate(after)) else {}
+        # No condition dates the end of single pods, even of the last.
+        dated = after["dated"] if after and holds(before) != holds(after) else {}
         when = dated.get("Finished", dated.get("QuotaReserved", int(now)))
         self.held[(before or after)["queue"]] += fall * when
 
