@@ -18,8 +18,9 @@ net::Handle Watches::open(const kube::Request& request,
                           std::function<void(kube::Reply)> ended) {
   const auto stream = std::make_shared<Stream>(
       Stream{request.resource.plural, Filter(request), std::move(onEvent), std::move(ended)});
+  stream->byLabel = !request.labelSelector.empty();
   const Revision start = std::stoull(request.resourceVersion.text);
-  noteTold(stream->plural, start);
+  noteTold(*stream, start);
   if (timeline_.chance(weather_.unreachable)) {
     process_.post(1ms, [=, this] { end(stream, {.failure = "connection refused"}); });
   } else if (start < server_.oldestRevision()) {
@@ -66,7 +67,7 @@ void Watches::flush(const StreamPtr& stream, std::size_t count) {
   for (; count > 0 && !stream->closed && !stream->backlog.empty(); --count) {
     const Revision revision = stream->backlog.front();
     stream->backlog.pop_front();
-    noteTold(stream->plural, revision);
+    noteTold(*stream, revision);
     const std::string line = stream->filter.eventFor(server_.changeAt(revision));
     if (!line.empty()) stream->onEvent(line);
   }
@@ -78,7 +79,7 @@ void Watches::bookmarkLater(const StreamPtr& stream) {
     if (stream->closed || stream->silent) return;
     bookmarkLater(stream);
     if (!stream->backlog.empty()) return;
-    noteTold(stream->plural, server_.revision());
+    noteTold(*stream, server_.revision());
     stream->onEvent(
         fmt::format(R"({{"type":"BOOKMARK","object":{{"metadata":{{"resourceVersion":"{}"}}}}}})",
                     server_.revision()));
@@ -110,8 +111,8 @@ void Watches::close(const StreamPtr& stream) {
   std::erase(streams_, stream);
 }
 
-void Watches::noteTold(const std::string& plural, Revision revision) {
-  told_[plural][timeline_.now()] = revision;
+void Watches::noteTold(const Stream& stream, Revision revision) {
+  if (!stream.byLabel) told_[stream.plural][timeline_.now()] = revision;
 }
 
 std::optional<Revision> Watches::toldOf(const api::Resource& resource, Time moment) const {

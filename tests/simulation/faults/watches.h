@@ -32,6 +32,8 @@ class Watches {
     std::function<void(std::string_view)> onEvent;
     std::function<void(kube::Reply)> ended;
     std::deque<Revision> backlog;
+    // How far it has come says nothing of objects without that label.
+    bool byLabel = false;
     bool flushing = false;
     bool silent = false;
     bool closed = false;
@@ -45,7 +47,7 @@ class Watches {
   void expire(const StreamPtr& stream);
   void end(const StreamPtr& stream, kube::Reply reply);
   void close(const StreamPtr& stream);
-  void noteTold(const std::string& plural, Revision revision);
+  void noteTold(const Stream& stream, Revision revision);
 
   Timeline& timeline_;
   ModelServer& server_;
