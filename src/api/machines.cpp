@@ -130,7 +130,7 @@ void readNodeLabels(const Json& blueprint, MachineGroup& group, GroupAnnotations
     if (!isQualifiedName(name) || !isLabelValue(value)) {
       return annotations.refuse(key, "a list such as a=b,c=d");
     }
-    group.nodeLabels[name] = std::move(value);
+    group.nodeLabels[name] = value;
   }
 }
 
@@ -291,7 +291,7 @@ Key otherAutoscalerLease(const AutoscalerSettings& settings) {
   const std::string& text = settings.otherAutoscalerLease;
   if (text.find('/') == std::string::npos) return {.name = text};
   auto [ns, name] = splitAt(text, '/');
-  return {std::move(ns), std::move(name)};
+  return {ns, name};
 }
 
 std::vector<std::string> deleteMarks(std::string_view apiGroup) {

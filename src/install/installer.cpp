@@ -32,10 +32,10 @@ Result<Json> Installer::get(const api::Resource& resource, const Key& key) {
 }
 
 Result<std::vector<Json>> Installer::list(const api::Resource& resource, std::string labelSelector,
-                                          std::string ns) {
+                                          const std::string& ns) {
   kube::Request request{.verb = kube::Verb::List,
                         .resource = resource,
-                        .key = {std::move(ns), ""},
+                        .key = {ns, ""},
                         .labelSelector = std::move(labelSelector)};
   auto objects = session_.list(request);
   if (objects) return objects;

@@ -22,7 +22,7 @@ class Installer {
   Result<Json> get(const api::Resource& resource, const Key& key);
   // Empty if the cluster lacks the kind.
   Result<std::vector<Json>> list(const api::Resource& resource, std::string labelSelector = {},
-                                 std::string ns = {});
+                                 const std::string& ns = {});
   Result<> apply(const Manifest& manifest);
   // These two succeed if the object is gone.
   Result<> patch(const api::Resource& resource, const Key& key, const Json& body);

@@ -19,7 +19,7 @@ Result<Json> insightIn(const Reply& reply) {
 
 Reply askAbout(Session& session, const std::string& ns, std::string subject) {
   std::ranges::replace(subject, '/', api::insight::kKindSeparator);
-  return session.send({.resource = api::insight::kExplanations, .key = {ns, std::move(subject)}});
+  return session.send({.resource = api::insight::kExplanations, .key = {ns, subject}});
 }
 
 // muster forgets a pod once it has ended, but the pod still says whose it was. Empty if it does

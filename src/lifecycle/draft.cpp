@@ -21,9 +21,8 @@ void Draft::set(std::string_view type, bool value, std::string_view reason, std:
       old->message == message) {
     return;
   }
-  api::setCondition(step.status.conditions,
-                    {std::string(type), value ? "True" : "False", std::string(reason),
-                     std::move(message), now, facts.workload.metadata.generation});
+  api::setCondition(step.status.conditions, {type, value ? "True" : "False", reason, message, now,
+                                             facts.workload.metadata.generation});
 }
 
 void Draft::tell(std::string reason, std::string message, bool warning) {

@@ -96,8 +96,8 @@ class PlaceholderRequest {
     if (std::ssize(gang.sets[set].placeholders) >= count) return;
     std::vector<Key> keys;
     for (int number = 0; number < count && keys.size() < kMostCreationsPerSet; ++number) {
-      std::string name = placeholders::podName(meta, set, number);
-      if (!gang.names.contains(name)) keys.push_back({meta.key.ns, std::move(name)});
+      const std::string name = placeholders::podName(meta, set, number);
+      if (!gang.names.contains(name)) keys.push_back({meta.key.ns, name});
     }
     std::vector<api::PodViewPtr> pods;
     pods.reserve(gang.sets.size());

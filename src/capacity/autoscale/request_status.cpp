@@ -146,25 +146,25 @@ void StatusDraft::keepProvisioned(const Standing& standing, const std::string& p
 }
 
 // A job that runs and has no pod waiting needs less than it asked for, and is left to run.
-void StatusDraft::giveUp(const Standing& standing, std::string reason, std::string message) {
+void StatusDraft::giveUp(const Standing& standing, std::string_view reason, std::string message) {
   if (provisioned_ && standing.podsBound > 0 && request_.unschedulable == 0) {
     return expire("CapacityReservationTimeExpired", std::move(message));
   }
-  fail(std::move(reason), std::move(message));
+  fail(reason, std::move(message));
 }
 
-void StatusDraft::expire(std::string reason, std::string message) {
+void StatusDraft::expire(std::string_view reason, std::string message) {
   StringMap& details = status_.provisioningClassDetails;
   storePlaces(details, {});
   details.erase(kRefusedSinceDetail);
   details.erase(kShortSinceDetail);
-  set(kBookingExpired, true, std::move(reason), std::move(message));
+  set(kBookingExpired, true, reason, std::move(message));
 }
 
-void StatusDraft::fail(std::string reason, std::string message) {
+void StatusDraft::fail(std::string_view reason, std::string message) {
   status_.provisioningClassDetails.clear();
   set(kProvisioned, false, reason, message);
-  set(kFailed, true, std::move(reason), std::move(message));
+  set(kFailed, true, reason, std::move(message));
 }
 
 bool StatusDraft::store(const Booking& booking) {
@@ -183,11 +183,11 @@ bool StatusDraft::store(const Booking& booking) {
   return true;
 }
 
-void StatusDraft::set(const char* type, bool holds, std::string reason, std::string message) {
+void StatusDraft::set(const char* type, bool holds, std::string_view reason, std::string message) {
   message.resize(std::min(message.size(), kLongestMessage));
   api::setCondition(status_.conditions,
-                    {type, holds ? "True" : "False", std::move(reason), std::move(message),
-                     wholeSeconds(round_.now), request_.object->metadata.generation});
+                    {type, holds ? "True" : "False", reason, message, wholeSeconds(round_.now),
+                     request_.object->metadata.generation});
 }
 
 Time StatusDraft::since(const char* detail) {

@@ -29,7 +29,7 @@ class StatusDraft {
   api::ProvisioningRequestStatus take() { return std::move(status_); }
 
  private:
-  void set(const char* type, bool holds, std::string reason, std::string message);
+  void set(const char* type, bool holds, std::string_view reason, std::string message);
   // Reads a time from the details, where it first stores the present.
   Time since(const char* detail);
   // The parameter ValidUntilSeconds replaces the settings' limits until it is provisioned.
@@ -37,10 +37,10 @@ class StatusDraft {
   Time transitionOf(const char* type) const;
   bool store(const Booking& booking);
   void keepProvisioned(const Standing& standing, const std::string& progress);
-  void giveUp(const Standing& standing, std::string reason, std::string message);
+  void giveUp(const Standing& standing, std::string_view reason, std::string message);
   void timeOut(const std::string& progress);
-  void expire(std::string reason, std::string message);
-  void fail(std::string reason, std::string message);
+  void expire(std::string_view reason, std::string message);
+  void fail(std::string_view reason, std::string message);
 
   Round& round_;
   const api::AutoscalerSettings& settings_;

@@ -114,8 +114,8 @@ void Worker::onAnswer(const kube::Reply& reply) {
 
 void Worker::assessView() {
   if (isConnected() || !view_->isSettled()) return;
-  if (std::string failure = view_->failure(); !failure.empty()) {
-    return fail(kConnectionFailed, std::move(failure));
+  if (const std::string failure = view_->failure(); !failure.empty()) {
+    return fail(kConnectionFailed, failure);
   }
   log::info("connected to the worker {}", name_);
   condition_ = {api::conditions::kActive, "True", "Active", "Connected",
@@ -133,13 +133,13 @@ void Worker::disconnect() {
   server_.reset();
 }
 
-void Worker::fail(const char* reason, std::string message) {
+void Worker::fail(const char* reason, const std::string& message) {
   if (condition_ && condition_->reason == reason && condition_->message == message) return;
   log::warning("cannot use the worker {}: {}", name_, message);
   const Time since = condition_ && !condition_->isTrue()
                          ? condition_->lastTransitionTime
                          : lostEarlier_.value_or(wholeSeconds(around_.scheduler.now()));
-  condition_ = {api::conditions::kActive, "False", reason, std::move(message), since};
+  condition_ = {api::conditions::kActive, "False", reason, message, since};
   around_.changed();
 }
 

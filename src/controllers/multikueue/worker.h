@@ -42,7 +42,7 @@ class Worker {
   void onAnswer(const kube::Reply& reply);
   void assessView();
   void disconnect();
-  void fail(const char* reason, std::string message);
+  void fail(const char* reason, const std::string& message);
 
   const Surround& around_;
   const std::string name_;
