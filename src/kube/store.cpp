@@ -120,9 +120,10 @@ void Store::caughtUp() {
 
 std::pair<Key, Store::Entry> Store::identify(const Json& object) {
   const auto text = [&metadata = at(object, "metadata")](std::string_view name) {
-    return std::string(asText(at(metadata, name)));
+    return asText(at(metadata, name));
   };
-  return {Key{text("namespace"), text("name")}, Entry{{text("uid")}, {text("resourceVersion")}}};
+  return {Key{text("namespace"), text("name")},
+          Entry{{text("uid")}, {std::string(text("resourceVersion"))}}};
 }
 
 void Store::accept(const Json& object, const ResourceVersion& newerThan) {

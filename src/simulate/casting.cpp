@@ -119,20 +119,13 @@ class Caster {
   Role castStored(api::Workload workload) const {
     if (!trace_.resumes) workload.status = {};
     Role role = roleOf(workload, trace_.demandOf(setup_.config, workload));
-    role.entry.queuedAt = workload.metadata.creationTimestamp;
     if (trace_.resumes) resume(workload, setup_.config, role.entry);
     if (role.entry.reservation) role.clusterQueue = role.entry.reservation->admission.clusterQueue;
     return role;
   }
 
   Role roleOf(const api::Workload& workload, engine::Demand demand) const {
-    const api::WorkloadSpec& spec = workload.spec;
-    Role role{.entry = {.key = workload.metadata.key,
-                        .uid = workload.metadata.uid,
-                        .localQueue = spec.queueName,
-                        .priority = spec.priority.value_or(0),
-                        .priorityClass = spec.priorityClassRef ? spec.priorityClassRef->name : "",
-                        .demand = std::move(demand)},
+    Role role{.entry = engine::entryOf(workload, std::move(demand)),
               .clusterQueue = clusterQueueOf(workload)};
     for (const engine::PodSetDemand& podSet : role.entry.demand.podSets) {
       double& perPod = role.gpusPerPod.emplace_back();
