@@ -168,16 +168,20 @@ class Writer::Impl {
   int& flying(WriteClass writeClass) { return flying_[static_cast<std::size_t>(writeClass)]; }
 
   // Slow events must leave room for a decision. A busy server shares itself among all that is in
-  // flight, so events and reasons also give way to the writes that a job waits for.
+  // flight, so whatever only informs also gives way to the writes that a job waits for.
   OpenClasses openClasses() {
+    using enum WriteClass;
     OpenClasses open = OpenClasses().set();
-    const auto hold = [&](WriteClass writeClass, int share) {
-      open[static_cast<std::size_t>(writeClass)] =
-          flying(writeClass) < std::max(pace_.limit() / share, 1);
+    const auto hold = [&](WriteClass writeClass, int taken, int share) {
+      open[static_cast<std::size_t>(writeClass)] = taken < std::max(pace_.limit() / share, 1);
     };
-    const bool urgent = flying(WriteClass::Decision) + flying(WriteClass::Create) > 0;
-    hold(WriteClass::Event, urgent ? 8 : 4);
-    if (urgent) hold(WriteClass::Reason, 8);
+    if (flying(Decision) + flying(Create) == 0) {
+      hold(Event, flying(Event), 4);
+      return open;
+    }
+    hold(Reason, flying(Reason), 16);
+    hold(QueueStatus, flying(QueueStatus), 16);
+    hold(Event, flying(Event) + flying(Reason), 16);
     return open;
   }
 

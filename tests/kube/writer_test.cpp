@@ -137,6 +137,21 @@ TEST(Writer, ReasonsGiveWayWhileACreateIsInFlightAndThenTakeAllRoom) {
   EXPECT_THAT(rig.sent, ElementsAre("create", "r1", "r2", "r3"));
 }
 
+TEST(Writer, WhileADecisionIsInFlightEventsShareTheSlotOfReasonsAndDoNotStarve) {
+  WriterRig rig({.concurrency = 16});
+  rig.submit("start");
+  for (const char* body : {"q1", "q2"}) rig.submit(body, WriteClass::QueueStatus);
+  rig.submit("event", WriteClass::Event);
+  for (int index = 0; index < 40; ++index) rig.submit(std::to_string(index), WriteClass::Reason);
+  rig.clock.advance();
+  EXPECT_THAT(rig.sent, ElementsAre("start", "0", "q1"));
+  while (rig.sent.size() < 40) {
+    rig.server.open().back()->reply(200);
+    rig.clock.advance();
+  }
+  EXPECT_THAT(rig.sent, testing::Contains("event"));
+}
+
 TEST(Writer, ABurstIsFollowedByTheSteadyRate) {
   WriterRig rig({.concurrency = 100, .qps = 10, .burst = 3});
   for (int index = 0; index < 20; ++index) rig.submit(std::to_string(index));
