@@ -21,6 +21,7 @@ void Line::Block::summarize() {
   for (const Lanes& request : requests) lowest = narrower(lowest, request);
   least = lowest;
   priority = slots.front().place.priority;
+  shortestLimit = std::ranges::min_element(slots, {}, &Slot::limit)->limit;
 }
 
 std::pair<Line::Blocks::iterator, std::ptrdiff_t> Line::locate(const Place& place) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/key.h"
@@ -89,19 +90,28 @@ class Line {
     std::int32_t limit = 0;
   };
 
+  // Less room for those behind a place whose limit is over some seconds.
+  struct Narrows {
+    Place behind;
+    std::int32_t limit = 0;
+    Lanes room{};
+  };
+
   void insert(const Slot& slot, const Lanes& least);
   void erase(const Place& place);
   bool empty() const { return blocks_.empty(); }
+  bool hasSeveralBlocks() const { return blocks_.size() > 1; }
   const Slot& front() const { return blocks_.front().slots.front(); }
   Lanes least() const;
 
   // Offers each slot that is within `roomFor(priority)`, until `accept` takes one. A lower priority
-  // must have no more room.
+  // must have no more room. It may leave out those that the narrows rule out.
   template <class RoomFor, class Accept>
-  void search(RoomFor&& roomFor, Accept&& accept) const {
+  void search(RoomFor&& roomFor, Accept&& accept,
+              const std::optional<Narrows>& narrows = std::nullopt) const {
     for (const Block& block : blocks_) {
       Lanes room = roomFor(block.priority);
-      if (!within(block.least, room)) continue;
+      if (!within(block.least, room) || (narrows && block.isStoppedBy(*narrows))) continue;
       for (std::size_t i = 0; i < block.requests.size(); ++i) {
         if (!within(block.requests[i], room)) continue;
         room = roomFor(block.slots[i].place.priority);
@@ -116,11 +126,16 @@ class Line {
     Lanes least{};
     // The highest.
     std::int32_t priority = 0;
+    std::int32_t shortestLimit = 0;
     // By slot. They lie apart so that a search reads little memory.
     std::vector<Lanes> requests;
     std::vector<Slot> slots;
 
     void summarize();
+    bool isStoppedBy(const Narrows& narrows) const {
+      return shortestLimit > narrows.limit && !within(least, narrows.room) &&
+             narrows.behind < slots.front().place;
+    }
   };
   using Blocks = boost::container::small_vector<Block, 1>;
 

@@ -63,7 +63,7 @@ Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, 
     const double score = scoreOf(state, local);
     if (result.nominee && score > bestScore) continue;
     Roomless roomless;
-    line.search(reach, [&](const Line::Slot& slot) {
+    const auto acts = [&](const Line::Slot& slot) {
       const Place& place = slot.place;
       if (result.nominee && score == bestScore && result.nominee->place < place) return true;
       const Need& need = *slot.need;
@@ -81,7 +81,8 @@ Nomination nominateFirstThatActs(State& state, NodeId id, TopShares& topShares, 
       result.nominee = {id, place, std::move(plan)};
       bestScore = score;
       return true;
-    });
+    };
+    line.search(reach, acts, line.hasSeveralBlocks() ? narrowsAtBooking(state, id) : std::nullopt);
   }
   return result;
 }

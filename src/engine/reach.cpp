@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/overtaking.h"
 #include "engine/planner.h"
 
 namespace muster::engine {
@@ -38,6 +39,33 @@ Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival) {
     return cell.quota - cell.used[Promised] +
            (mayBorrow ? borrowableUpTo(rival.share, node, cell) : 0);
   });
+}
+
+std::optional<Line::Narrows> narrowsAtBooking(State& state, NodeId queue) {
+  const Queue& record = state.queues[queue];
+  if (!hasBookings(state, queue) || preempts(record)) return std::nullopt;
+  const std::vector<Booked>& all = state.arenas[record.arena].booked;
+  const auto booked = std::ranges::find(all, queue, &Booked::queue);
+  const Time now = wholeSeconds(state.now);
+  if (booked == all.end() || booked->start <= now) return std::nullopt;
+
+  const auto chargeGone = [&](int sign) {
+    for (const auto& [id, usage] : booked->gone) state.ledger.charge(id, usage, Promised, sign);
+  };
+  chargeGone(-1);
+  const Lanes room = widest(record, [&](CellId cell) -> Amount {
+    const auto charge = std::ranges::find(booked->usage, cell, &Charge::cell);
+    if (charge == booked->usage.end()) return kLargestAmount;
+    return state.ledger.available(queue, cell, Promised) - charge->amount;
+  });
+  chargeGone(+1);
+  // One without a time is in the way of all.
+  const std::int64_t limit =
+      booked->start == kNever
+          ? -1
+          : std::chrono::ceil<std::chrono::seconds>(booked->start - now).count();
+  return Line::Narrows{booked->precedence.place,
+                       static_cast<std::int32_t>(std::min<std::int64_t>(limit, kEndless)), room};
 }
 
 void CohortRoom::measure(NodeId id, const Prospect& prospect) {

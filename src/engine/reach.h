@@ -11,6 +11,10 @@ using TopShares = boost::container::flat_map<std::pair<NodeId, PairId>, Share>;
 // An upper bound on what a Workload of the queue may request and still stand as well as the rival.
 Lanes roomToMatch(const State& state, NodeId queue, const Standing& rival);
 
+// An upper bound on what may pass the queue's own booking and still be running at its start. None
+// if the queue has no booking, or could make room there by preempting.
+std::optional<Line::Narrows> narrowsAtBooking(State& state, NodeId queue);
+
 // What is free in a cohort, worked out once for a run of queues with the same resources. It holds
 // only while the ledger stands still.
 class CohortRoom {

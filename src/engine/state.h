@@ -51,6 +51,8 @@ struct Shape {
   std::shared_ptr<const Demand> demand;
   std::size_t hash = 0;
   std::size_t users = 0;
+  // As the last queue to ask saw it, for further buckets of that queue.
+  std::shared_ptr<const Need> need;
 };
 
 // Quota that a Workload holds.

@@ -107,11 +107,14 @@ void book(State& state, WorkloadId id, const Holding& holding, int sign) {
 BucketId bucketFor(State& state, const Bucket::Key& key) {
   const auto [entry, added] = state.bucketIds.try_emplace(key);
   if (added) {
-    auto need = std::make_shared<const Need>(
-        needOf(state.shapes[key.shape].demand, state.queues[key.queue].groups,
-               state.ledger.node(key.queue).name, state.options.needs));
-    state.queues[key.queue].most = wider(state.queues[key.queue].most, need->most);
-    entry->second = state.buckets.add({.key = key, .need = std::move(need)});
+    Queue& queue = state.queues[key.queue];
+    Shape& shape = state.shapes[key.shape];
+    if (!shape.need || shape.need->groups != queue.groups) {
+      shape.need = std::make_shared<const Need>(needOf(
+          shape.demand, queue.groups, state.ledger.node(key.queue).name, state.options.needs));
+    }
+    queue.most = wider(queue.most, shape.need->most);
+    entry->second = state.buckets.add({.key = key, .need = shape.need});
   }
   return entry->second;
 }

@@ -19,7 +19,8 @@ class Traffic {
     std::optional<Time> since;
   };
 
-  Traffic(World& world, std::uint64_t seed) : world_(world), random_(seed) {}
+  Traffic(World& world, std::uint64_t seed, int arrivals = 40)
+      : world_(world), random_(seed), arrivals_(arrivals) {}
 
   int upTo(int bound) { return static_cast<int>(random_() % bound); }
 
@@ -28,10 +29,10 @@ class Traffic {
             const std::function<bool(const Booking&)>& isPromised,
             const std::function<void()>& check = {}) {
     const bool allLimited = upTo(3) > 0;
-    for (int step = 0; !testing::Test::HasFailure() && (step < kArrivals || !jobs.empty());
+    for (int step = 0; !testing::Test::HasFailure() && (step < arrivals_ || !jobs.empty());
          ++step) {
-      ASSERT_LT(step, 100 * kArrivals) << "some job never starts";
-      if (step < kArrivals && upTo(4) > 0) {
+      ASSERT_LT(step, 100 * arrivals_) << "some job never starts";
+      if (step < arrivals_ && upTo(4) > 0) {
         const std::string name = fmt::format("{:03}", step);
         Job& job = jobs[name] = {.length = 1 + upTo(upTo(3) == 0 ? 60 : 12)};
         if (allLimited || upTo(6) > 0) job.limit = job.length + (upTo(2) == 0 ? upTo(20) : 0);
@@ -58,8 +59,6 @@ class Traffic {
   int passes = 0;
 
  private:
-  static constexpr int kArrivals = 40;
-
   void decide() {
     do {
       world_.run();
@@ -98,6 +97,7 @@ class Traffic {
 
   World& world_;
   std::mt19937_64 random_;
+  int arrivals_;
   std::map<std::string, Time> promised_;
 };
 
@@ -156,19 +156,25 @@ void expectTextbookBackfill(const World& world, const std::map<std::string, Traf
   }
 }
 
+int playOneQueue(std::uint64_t seed, int arrivals) {
+  World world;
+  world.queue("q", "", "gpu=16", {}, kBackfilling);
+  Traffic traffic(world, seed, arrivals);
+  traffic.play(
+      [&](const std::string& name, Traffic::Job& job) {
+        job.gpus = drawGpus(traffic);
+        world.submit(name, "q", fmt::format("gpu={}", job.gpus));
+      },
+      always, [&] { expectTextbookBackfill(world, traffic.jobs); });
+  return traffic.passes;
+}
+
 TEST(BackfillProperties, OneQueueReservesTheEarliestStartKeepsItAndFillsEveryHarmlessGap) {
-  forBackfillSeeds(20, [](std::uint64_t seed) {
-    World world;
-    world.queue("q", "", "gpu=16", {}, kBackfilling);
-    Traffic traffic(world, seed);
-    traffic.play(
-        [&](const std::string& name, Traffic::Job& job) {
-          job.gpus = drawGpus(traffic);
-          world.submit(name, "q", fmt::format("gpu={}", job.gpus));
-        },
-        always, [&] { expectTextbookBackfill(world, traffic.jobs); });
-    return traffic.passes;
-  });
+  forBackfillSeeds(20, [](std::uint64_t seed) { return playOneQueue(seed, 40); });
+}
+
+TEST(BackfillProperties, NoGapIsMissedInALineThatIsSearchedBlockByBlock) {
+  forBackfillSeeds(3, [](std::uint64_t seed) { return playOneQueue(seed, 300); });
 }
 
 TEST(BackfillProperties, FlavorsPartialAdmissionAndPreemptionDelayNoReservation) {
