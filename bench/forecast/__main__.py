@@ -14,6 +14,9 @@ def main() -> None:
     parser.add_argument("--part", choices=["accuracy", "speed"], help="run only this one")
     parser.add_argument("--jobs", type=int, default=100, help="for accuracy (default: 100)")
     parser.add_argument(
+        "--ties", action="store_true", help="for accuracy: let Jobs end in the same second"
+    )
+    parser.add_argument(
         "--policy", choices=POLICIES, action="append", help="may be repeated (default: all)"
     )
     parser.add_argument("--waiting", type=int, default=10000, help="for speed (default: 10000)")
@@ -26,7 +29,8 @@ def main() -> None:
     with program_under_test() as muster:
         if arguments.part != "speed":
             parts["accuracy"] = {
-                policy: accuracy.measure(muster, policy, arguments.jobs) for policy in policies
+                policy: accuracy.measure(muster, policy, arguments.jobs, ties=arguments.ties)
+                for policy in policies
             }
         if arguments.part != "accuracy":
             parts["speed"] = {

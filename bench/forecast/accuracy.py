@@ -1,7 +1,6 @@
 """Runs Jobs whose limits are their true run times, and holds each start against its estimate."""
 
 import json
-import random
 import statistics
 import time
 from datetime import datetime
@@ -13,6 +12,7 @@ from bench.cluster.api import BenchError, Json
 from bench.cluster.bed import Bed, fresh_bed, output_of, progress, retry
 from bench.cluster.load import JOBS, KUEUE, has_condition, submit
 from bench.cluster.report import Figures
+from bench.forecast import job_set
 from bench.forecast.policies import create_queue_under
 
 ESTIMATES = "/apis/insight.muster.dev/v1alpha1/namespaces/default/estimates"
@@ -62,19 +62,20 @@ def await_starts(bed: Bed, version: str, names: set[str]) -> dict[str, float]:
     return starts
 
 
-def measure(muster: Path, policy: str, jobs: int) -> Figures:
+def measure(muster: Path, policy: str, jobs: int, *, ties: bool) -> Figures:
     progress(f"Running {jobs} Jobs under {policy}")
     with fresh_bed(
         muster, with_muster=True, flags=("--nodes=2", f"--gpus-per-node={QUOTA}")
     ) as bed:
         create_queue_under(bed.api, policy, "bench", QUOTA)
+        drawn = job_set.draw(jobs)
+        if not ties:
+            job_set.spread_ends(bed, muster, drawn)
         bed.api.patch(QUEUE, {"spec": {"stopPolicy": "Hold"}})
         retry("the hold", lambda: not has_condition(bed.api.get(QUEUE), "Active"))
         submit(bed.api, timed_job("first", QUOTA, HEAD_START_SECONDS))
-        chance = random.Random(1)
-        for number in range(jobs):
-            gpus = chance.choice([1, 1, 2, 2, 4, 4, 8, 16])
-            submit(bed.api, timed_job(f"job-{number}", gpus, chance.randint(5, 25)))
+        for job in drawn:
+            submit(bed.api, timed_job(job.name, job.gpus, job.seconds))
         retry("the line", lambda: bed.api.get(QUEUE)["status"]["pendingWorkloads"] == jobs + 1)
         version = bed.api.version(JOBS)
         bed.api.patch(QUEUE, {"spec": {"stopPolicy": "None"}})
