@@ -22,6 +22,7 @@ from harness.audit import (
 from harness.cluster import is_true
 from harness.direct import RBAC, account
 from harness.manifests import GPU, manifest
+from harness.monitoring import prometheus_url
 from harness.sandbox import MUSTER, muster, run
 from harness.waiting import eventually
 
@@ -148,9 +149,8 @@ def test_idle_gpus_are_found_and_reclaimed_only_when_asked(cluster):
             "but drew 70 W" in by_name(audit(cluster, "--idle-watts=50"))["notebook"]["evidence"]
         )
     )
-    port = cluster.sandbox.components()["prometheus"]["port"]
     eventually(
-        lambda: states(audit(cluster, "--idle", f"--prometheus-url=http://127.0.0.1:{port}")),
+        lambda: states(audit(cluster, "--idle", f"--prometheus-url={prometheus_url(cluster)}")),
         {"notebook": "Idle"},
     )
     missing = command(cluster, "audit", "--prometheus-service=default/absent:9090", code=1)

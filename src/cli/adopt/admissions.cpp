@@ -9,7 +9,6 @@
 #include "cli/adopt/plan.h"
 #include "controllers/jobs/workload_creator.h"
 #include "controllers/workloads/demand.h"
-#include "controllers/workloads/ledger_feed.h"
 #include "engine/requests.h"
 #include "jobs/template_json.h"
 

@@ -7,7 +7,6 @@
 #include "controllers/cluster.h"
 #include "controllers/topology/site_feed.h"
 #include "controllers/workloads/demand.h"
-#include "controllers/workloads/ledger_feed.h"
 #include "install/adopted_config.h"
 #include "kube/insight_client.h"
 

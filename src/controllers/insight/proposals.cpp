@@ -11,8 +11,8 @@
 #include "controllers/insight/subject.h"
 #include "controllers/jobs/workload_creator.h"
 #include "controllers/workloads/demand.h"
-#include "controllers/workloads/ledger_feed.h"
 #include "jobs/admission.h"
+#include "jobs/gated/standing.h"
 #include "jobs/registry.h"
 #include "lifecycle/state.h"
 

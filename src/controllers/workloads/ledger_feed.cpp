@@ -77,9 +77,9 @@ void LedgerFeed::load() {
   // checked against everything that runs.
   std::vector<WorkloadPtr> unstarted;
   for (const WorkloadPtr& workload : all) {
-    const Surroundings around = survey(*workload, claimOf(*workload));
+    Claim& claim = claimOf(*workload);
     queue_.add(workload->metadata.key);
-    if (lifecycle::mayRun(*workload) && around.isUnstarted()) {
+    if (lifecycle::mayRun(*workload) && survey(*workload, claim).isUnstarted()) {
       unstarted.push_back(workload);
       continue;
     }
