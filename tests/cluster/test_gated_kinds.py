@@ -196,6 +196,8 @@ def test_a_statefulset_is_one_workload_through_eviction_rollout_and_resizing(clu
     cluster.apply(gpu_queues(3), item)
     running(2)
     stored = workload_of(cluster, "set")
+    assert stored["metadata"]["annotations"]["kueue.x-k8s.io/is-group-workload"] == "true"
+    assert cluster.list("estimates")[0]["owner"] == {"kind": "StatefulSet", "name": "set"}
     set_active(cluster, stored, False)
     eventually(lambda: (phases(cluster), gpus_held(cluster)), ({"set-0": "Gated"}, 0))
     set_active(cluster, stored, True)

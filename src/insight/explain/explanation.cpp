@@ -112,8 +112,11 @@ void addEstimate(JsonObject& json, const Estimate& estimate) {
 Party partyOf(const api::Workload& workload, std::string clusterQueue) {
   const api::ObjectMeta& meta = workload.metadata;
   Party party{.workload = meta.key, .clusterQueue = std::move(clusterQueue)};
-  // The Workload of a group of pods goes by the group's name.
-  if (meta.annotations.contains(jobs::gated::kIsGroupWorkload)) return party;
+  // The Workload of a group of pods with no parent goes by the group's name.
+  if (meta.annotations.contains(jobs::gated::kIsGroupWorkload) &&
+      !meta.annotations.contains(jobs::gated::kOwnerKind)) {
+    return party;
+  }
   const api::OwnerReference* owner = meta.controller();
   if (owner == nullptr && !meta.ownerReferences.empty()) owner = &meta.ownerReferences.front();
   if (owner == nullptr) return party;

@@ -238,6 +238,8 @@ Json newGroupWorkload(const Group& group, const Blueprint& blueprint,
   Json workload = newWorkload(kind, job, std::move(templates), priority, config);
   Json& metadata = ensure(workload, "metadata");
   ensure(metadata, "name") = group.workloadName();
+  // Without this mark, Kueue does not look at the pods again when their Workload changes.
+  if (group.id.source != Source::Pod) ensure(metadata, "annotations", kIsGroupWorkload) = "true";
   if (parent != nullptr) {
     ensure(metadata, "ownerReferences").emplace_array().push_back(plainOwner(kind, job.metadata));
     ensure(metadata, "annotations", kOwnerKind) = kind.apiVersion() + ", Kind=" + kind.kind;
@@ -247,7 +249,6 @@ Json newGroupWorkload(const Group& group, const Blueprint& blueprint,
     }
   } else if (group.id.source == Source::Group) {
     ensure(metadata, "labels").get_object().erase(api::labels::kJobUid);
-    ensure(metadata, "annotations", kIsGroupWorkload) = "true";
     std::vector<const Member*> owners;
     owners.reserve(blueprint.waiting.size());
     for (const MemberPtr& member : blueprint.waiting) owners.push_back(member.get());
