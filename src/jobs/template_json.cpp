@@ -1,7 +1,7 @@
 #include "jobs/template_json.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "base/patch.h"
 #include "jobs/placement.h"
@@ -9,12 +9,16 @@
 namespace muster::jobs {
 namespace {
 
+// A name keeps its first place, and gets its last value.
 void dropRepeatedEnv(JsonArray& env) {
-  std::unordered_set<std::string> seen;
-  for (auto entry = env.end(); entry != env.begin();) {
-    --entry;
-    if (!seen.emplace(asText(at(*entry, "name"))).second) entry = env.erase(entry);
+  std::unordered_map<std::string, std::size_t> places;
+  for (std::size_t index = 0; index < env.size(); ++index) {
+    const std::size_t place =
+        places.try_emplace(std::string(asText(at(env[index], "name"))), places.size())
+            .first->second;
+    if (place != index) env[place] = std::move(env[index]);
   }
+  env.resize(places.size());
 }
 
 // Each member of a placement, under the part of a template that holds it.

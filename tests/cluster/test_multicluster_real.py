@@ -1,5 +1,7 @@
 """Kueue itself as a worker. docs/development.md says what MUSTER_PEER must hold."""
 
+import json
+
 import pytest
 
 from harness.cluster import Cluster, condition, is_true, state
@@ -13,22 +15,30 @@ from harness.fleet import (
     store_kubeconfig,
     worker_cluster,
 )
-from harness.kinds import set_active, workload_of
+from harness.kinds import CONFIG, define, example, set_active, workload_of
 from harness.kueue import PEER, RealKueue, needs_peer
 from harness.manifests import KUEUE, flavor, job, manifest, priority_class, queues
 from harness.sandbox import Sandbox
-from harness.waiting import eventually
+from harness.waiting import consistently, eventually
+from test_kinds import RUNTIME
+from test_multicluster import CUSTOM, define_with_status, in_queue, quota
 from test_switch_real import PREEMPTS, gated_kinds
 
-FRAMEWORKS = ["batch/job", "pod", "deployment", "statefulset"]
 KINDS = "jobs,deployments,statefulsets,pods"
 
 
 @pytest.fixture
 def manager(tmp_path, bare):
-    config = {"integrations": {"frameworks": FRAMEWORKS}}
+    config = {"integrations": CONFIG["integrations"]}
     with Sandbox(tmp_path / "manager", config, nodes=0) as sandbox:
         yield Cluster(sandbox)
+
+
+def connect(manager, worker):
+    store_kubeconfig(manager, "east", kubeconfig_of(worker))
+    listed = manifest(KUEUE, "MultiKueueConfig", "workers", spec={"clusters": ["east"]})
+    manager.apply(worker_cluster("east"), listed, dispatch_check())
+    await_worker(manager, "east")
 
 
 @needs_peer("kueue", "manifests.yaml")
@@ -38,11 +48,8 @@ def test_a_worker_may_run_kueue(manager, bare):
     with kueue.running():
         common = [flavor(), priority_class("high", 100)]
         bare.apply(common, queues(cpu=1, preemption=PREEMPTS), queues("pods", cpu=9))
-        store_kubeconfig(manager, "east", kubeconfig_of(bare))
-        listed = manifest(KUEUE, "MultiKueueConfig", "workers", spec={"clusters": ["east"]})
-        manager.apply(common, worker_cluster("east"), listed, dispatch_check())
-        manager.apply(queues(cpu=9, **DISPATCHING), queues("pods", cpu=9, **DISPATCHING))
-        await_worker(manager, "east")
+        connect(manager, bare)
+        manager.apply(common, queues(cpu=9, **DISPATCHING), queues("pods", cpu=9, **DISPATCHING))
         eventually(lambda: state(manager.get("clusterqueue", "pods"), "Active"), ("True", "Ready"))
 
         manager.apply(job("low"))
@@ -66,3 +73,34 @@ def test_a_worker_may_run_kueue(manager, bare):
         manager.kubectl("delete", KINDS, "--all", "--wait=false")
         eventually(lambda: names(bare, f"workloads,{KINDS}"), set())
         eventually(lambda: names(manager, "workloads"), set())
+
+
+@needs_peer("kueue", "manifests.yaml")
+def test_kueue_starts_each_suspended_kind_that_it_is_sent(manager, bare):
+    """No operator runs. Kueue starts a job only if it would have made the same Workload."""
+    sent = {name: in_queue(example(name, called=name)) for name in CUSTOM if name != "own-kind"}
+    variables = [{"name": name, "value": value} for name, value in ("A1", "B2", "A3")]
+    sent["trainjob"]["spec"]["trainer"]["env"] = variables
+    wrapped = sent["appwrapper"]["spec"]["components"][1]["template"]["spec"]["template"]
+    head = sent["raycluster"]["spec"]["headGroupSpec"]["template"]
+    for template in (wrapped, head):
+        template["spec"]["containers"][0]["env"] = variables
+    for each in (manager, bare):
+        define_with_status(each)
+    define(bare, manifest(RUNTIME["apiVersion"], "ClusterTrainingRuntime", "unused"))
+    kueue = RealKueue(bare)
+    kueue.install((PEER / "manifests.yaml").read_text().replace('# - "kubeflow', '- "kubeflow'))
+    with kueue.running():
+        bare.apply(RUNTIME, flavor(), queues("kinds", groups=quota(99)))
+        connect(manager, bare)
+        manager.apply(RUNTIME, flavor(), queues("kinds", groups=quota(99), **DISPATCHING))
+        eventually(lambda: is_true(manager.get("clusterqueue", "kinds"), "Active"))
+        manager.apply(*sent.values())
+
+        def unstarted():
+            found = bare.list(",".join(item["kind"] for item in sent.values()))
+            started = [each for each in found if "cluster-queue-name" in json.dumps(each["spec"])]
+            return sent.keys() - {each["metadata"]["name"] for each in started}
+
+        eventually(unstarted, set())
+        consistently(unstarted, set(), seconds=3)

@@ -86,7 +86,7 @@ TEST(WorkloadForJob, CarriesWhatTheJobSaysAndNothingOfItsIdentityLabels) {
   EXPECT_EQ(at(items(at(workload, "spec", "podSets")).at(0), "template"), json(R"({
     "metadata": {"labels": {"app": "demo"}},
     "spec": {"containers": [{"name": "c", "env": [
-      {"name": "B", "value": "2"}, {"name": "A", "value": "3"}]}]}})"));
+      {"name": "A", "value": "3"}, {"name": "B", "value": "2"}]}]}})"));
 }
 
 TEST(WorkloadForJob, DriftsWhenTheJobNeedsSomethingElse) {

@@ -187,6 +187,47 @@ TEST(Kinds, ATrainJobKeepsOtherPatchesAndCanBeStoppedWithoutItsRuntime) {
   EXPECT_EQ(at(object, "spec"), held);
 }
 
+TEST(Kinds, ATrainJobsVariablesAndInitializersReachItsTemplates) {
+  Json object = exampleOf(jobs::trainJob(), R"({"spec": {
+    "trainer": {"env": [{"name": "A", "value": "own"}]},
+    "initializer": {"model": {"storageUri": "s3://m", "secretRef": {"name": "key"}}}}})");
+  ensure(object, jobs::kReferencedSpec, "template", "spec", "replicatedJobs") = yaml(R"(
+- name: fetch
+  template:
+    metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: model-initializer}}
+    spec: {template: {spec: {containers: [{name: model-initializer}]}}}
+- name: node
+  template:
+    metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}}
+    spec: {template: {spec: {containers: [{name: node, env: [{name: A}, {name: B}]}]}}})");
+  const JsonArray templates = jobs::trainJob().templates(object);
+  EXPECT_EQ(atPath(templates.at(0), "spec.containers[0]"), yaml(R"(
+name: model-initializer
+env: [{name: STORAGE_URI, value: "s3://m"}]
+envFrom: [{secretRef: {name: key}}])"));
+  EXPECT_EQ(atPath(templates.at(1), "spec.containers[0].env"),
+            yaml("[{name: A, value: own}, {name: B}]"));
+}
+
+TEST(Kinds, AnAppWrappersContainersAreOutlinedButKeepWhatTakesRoom) {
+  const auto outline = [](const std::string& container) {
+    Json object = exampleOf(jobs::appWrapper());
+    *ensurePath(object, "spec.components[1].template.spec.template.spec.containers[0]") =
+        yaml(container);
+    return Json(atPath(jobs::appWrapper().templates(object).at(0), "spec.containers[0]"));
+  };
+  EXPECT_EQ(outline("{name: c, image: 'a:1', env: [{name: A}], ports: [{containerPort: 80}]}"),
+            yaml(R"({name: c, image: 'a:1', imagePullPolicy: IfNotPresent,
+                     terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File})"));
+  EXPECT_EQ(at(outline("{ports: [{hostPort: 80}]}"), "ports"), yaml("[{hostPort: 80}]"));
+  for (const auto& [image, policy] : {std::pair("a", "Always"),
+                                      {"host:5000/a", "Always"},
+                                      {"a:latest@sha256:0", "Always"},
+                                      {"a@sha256:0", "IfNotPresent"}}) {
+    EXPECT_EQ(at(outline(fmt::format("image: '{}'", image)), "imagePullPolicy"), policy) << image;
+  }
+}
+
 TEST(Kinds, AnMpiLauncherThatTrainsIsOneOfTheNodes) {
   Json object = exampleOf(jobs::trainJob(), R"({"spec": {"trainer": {"numNodes": 4}},
     "muster.dev/referenced-spec": {"mlPolicy": {"mpi": {"runLauncherAsNode": true}}}})");

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/field_path.h"
 #include "jobs/kinds/kinds.h"
 #include "jobs/kinds/suspended_kind.h"
@@ -49,6 +51,44 @@ void addDeclaredRoles(Roles& roles, const std::string& component) {
   }
 }
 
+// Kubernetes pulls an image each time if it has the tag `latest`, or neither a tag nor a digest.
+bool isPulledAlways(std::string_view image) {
+  const std::string_view name = image.substr(0, image.find('@'));
+  const bool tagged = name.substr(name.rfind('/') + 1).find(':') != std::string_view::npos;
+  return tagged ? name.ends_with(":latest") : !name.empty() && name == image;
+}
+
+// Kueue takes a Workload for an AppWrapper's only if its containers have just these fields, with
+// their defaults. What changes the room that a pod needs is kept even so.
+Json outlineOf(const Json& container, bool hostNetwork) {
+  JsonObject outline{{"imagePullPolicy",
+                      isPulledAlways(asText(at(container, "image"))) ? "Always" : "IfNotPresent"},
+                     {"terminationMessagePath", "/dev/termination-log"},
+                     {"terminationMessagePolicy", "File"}};
+  for (const char* field :
+       {"name", "image", "command", "args", "resources", "securityContext", "restartPolicy",
+        "imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"}) {
+    if (const Json& value = at(container, field); !value.is_null()) outline[field] = value;
+  }
+  const auto isOnHost = [&](const Json& port) {
+    return hostNetwork || !at(port, "hostPort").is_null();
+  };
+  if (std::ranges::any_of(items(at(container, "ports")), isOnHost)) {
+    outline["ports"] = at(container, "ports");
+  }
+  return outline;
+}
+
+void outlineContainers(Json& podTemplate) {
+  const bool hostNetwork = isTrue(at(podTemplate, "spec", "hostNetwork"));
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!at(podTemplate, "spec", list).is_array()) continue;
+    for (Json& container : ensure(podTemplate, "spec", list).get_array()) {
+      if (container.is_object()) container = outlineOf(container, hostNetwork);
+    }
+  }
+}
+
 class AppWrapper final : public SuspendedKind {
  public:
   AppWrapper()
@@ -78,6 +118,7 @@ class AppWrapper final : public SuspendedKind {
         if (!role.podTemplate.is_object()) continue;
         for (const char* ofAPod : {"apiVersion", "kind"})
           role.podTemplate.get_object().erase(ofAPod);
+        outlineContainers(role.podTemplate);
         if (const Json* info = infos.if_contains(number - first)) {
           addFlatPlacement(role.podTemplate, *info);
         }

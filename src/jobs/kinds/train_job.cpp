@@ -33,21 +33,45 @@ void applyPodPatch(Json& pod, const Json& patch) {
   }
 }
 
-// Edits the container `node`, which is the one that trains.
-void overrideNode(Json& pod, const Json& trainer, bool isTrainer) {
-  if (!at(pod, "spec", "containers").is_array()) return;
-  for (Json& container : ensure(pod, "spec", "containers").get_array()) {
-    if (asText(at(container, "name")) != "node") continue;
-    if (!members(at(trainer, "resourcesPerNode")).empty()) {
-      ensure(container, "resources") = at(trainer, "resourcesPerNode");
-    }
-    for (const char* field : {"image", "command", "args"}) {
-      if (isTrainer && !at(trainer, field).is_null()) ensure(container, field) = at(trainer, field);
-    }
+// Null if the replicated job has none of that name.
+Json* containerOf(Json& job, std::string_view name) {
+  if (!at(atPath(job, kPodOfJob), "spec", "containers").is_array()) return nullptr;
+  for (Json& container : ensure(*ensurePath(job, kPodOfJob), "spec", "containers").get_array()) {
+    if (asText(at(container, "name")) == name) return &container;
+  }
+  return nullptr;
+}
+
+// A later variable overrides an earlier one of its name.
+void append(Json& container, const char* list, const Json& entry) {
+  Json& entries = ensure(container, list);
+  (entries.is_array() ? entries.get_array() : entries.emplace_array()).push_back(entry);
+}
+
+void overrideNode(Json& container, const Json& trainer, bool isTrainer) {
+  if (!members(at(trainer, "resourcesPerNode")).empty()) {
+    ensure(container, "resources") = at(trainer, "resourcesPerNode");
+  }
+  for (const char* field : {"image", "command", "args"}) {
+    if (isTrainer && !at(trainer, field).is_null()) ensure(container, field) = at(trainer, field);
+  }
+  for (const Json& variable : items(at(trainer, "env"))) append(container, "env", variable);
+}
+
+void overrideInitializer(Json& container, const Json& initializer) {
+  if (const Json& uri = at(initializer, "storageUri"); !uri.is_null()) {
+    append(container, "env", JsonObject{{"name", "STORAGE_URI"}, {"value", uri}});
+  }
+  for (const Json& variable : items(at(initializer, "env"))) append(container, "env", variable);
+  if (const Json& secret = at(initializer, "secretRef"); !secret.is_null()) {
+    Json source;
+    ensure(source, "secretRef") = secret;
+    append(container, "envFrom", source);
   }
 }
 
-void overrideJob(Json& job, const Json& trainer, const Json& policy) {
+void overrideJob(Json& job, const Json& spec, const Json& policy) {
+  const Json& trainer = at(spec, "trainer");
   const std::string step(asText(
       at(job, "template", "metadata", "labels", "trainer.kubeflow.org/trainjob-ancestor-step")));
   const bool isTrainer = step == "trainer";
@@ -65,8 +89,12 @@ void overrideJob(Json& job, const Json& trainer, const Json& policy) {
   for (const char* field : {"parallelism", "completions"}) {
     ensure(job, "template", "spec", field) = pods;
   }
+  // The container `node` is the one that trains, and an initializer's is named after its step.
   if (isTrainer || (isMpiNode && launcherTrains)) {
-    overrideNode(*ensurePath(job, kPodOfJob), trainer, isTrainer);
+    if (Json* node = containerOf(job, "node")) overrideNode(*node, trainer, isTrainer);
+  } else if (Json* container = containerOf(job, step);
+             container && step.ends_with("-initializer")) {
+    overrideInitializer(*container, at(spec, "initializer", step.substr(0, step.find('-'))));
   }
 }
 
@@ -76,7 +104,7 @@ Json renderJobSet(const Json& object, bool withOwnPatch) {
   const Json& runtime = at(object, kReferencedSpec);
   JsonArray jobs(items(at(runtime, "template", "spec", "replicatedJobs")),
                  boost::json::storage_ptr());
-  for (Json& job : jobs) overrideJob(job, at(object, "spec", "trainer"), at(runtime, "mlPolicy"));
+  for (Json& job : jobs) overrideJob(job, at(object, "spec"), at(runtime, "mlPolicy"));
   for (const Json& patch : items(at(object, "spec", "runtimePatches"))) {
     if (isOwnPatch(patch) && !withOwnPatch) continue;
     for (const Json& patched : items(atPath(patch, kPatchedJobs))) {
