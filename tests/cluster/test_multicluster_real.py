@@ -78,7 +78,13 @@ def test_a_worker_may_run_kueue(manager, bare):
 @needs_peer("kueue", "manifests.yaml")
 def test_kueue_starts_each_suspended_kind_that_it_is_sent(manager, bare):
     """No operator runs. Kueue starts a job only if it would have made the same Workload."""
-    sent = {name: in_queue(example(name, called=name)) for name in CUSTOM if name != "own-kind"}
+    # Kueue refuses a prebuilt Workload for a JAXJob.
+    kinds = set(CUSTOM) - {"own-kind", "jaxjob"}
+    sent = {name: in_queue(example(name, called=name)) for name in sorted(kinds)}
+    # The real CRDs default these.
+    sent["jobset"]["spec"]["replicatedJobs"][0]["replicas"] = 1
+    sent["rayjob"]["spec"]["submissionMode"] = "K8sJobMode"
+    sent["trainjob"]["spec"]["runtimeRef"]["apiGroup"] = "trainer.kubeflow.org"
     variables = [{"name": name, "value": value} for name, value in ("A1", "B2", "A3")]
     sent["trainjob"]["spec"]["trainer"]["env"] = variables
     wrapped = sent["appwrapper"]["spec"]["components"][1]["template"]["spec"]["template"]
@@ -100,7 +106,7 @@ def test_kueue_starts_each_suspended_kind_that_it_is_sent(manager, bare):
         def unstarted():
             found = bare.list(",".join(item["kind"] for item in sent.values()))
             started = [each for each in found if "cluster-queue-name" in json.dumps(each["spec"])]
-            return sent.keys() - {each["metadata"]["name"] for each in started}
+            return kinds - {each["metadata"]["name"] for each in started}
 
         eventually(unstarted, set())
         consistently(unstarted, set(), seconds=3)
