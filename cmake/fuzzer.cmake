@@ -6,5 +6,5 @@ add_executable(fuzzer ${fuzz_sources} src/controllers/lineage.cpp src/endpoints/
                       src/kube/watch_framing.cpp src/net/http.cpp src/rules/template.cpp)
 target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(fuzzer PRIVATE MUSTER_SOURCE_DIR="../..")
-target_link_libraries(fuzzer PRIVATE muster_jobs muster_promql CURL::libcurl)
+target_link_libraries(fuzzer PRIVATE muster_multikueue muster_promql CURL::libcurl)
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
