@@ -24,9 +24,12 @@ build_checked() {
   say "Building build/$1"
   cmake --preset "$1" "-DMUSTER_NODE=$(type -P node)" --log-level=WARNING >&2
   cmake --build "build/$1" --parallel "$(nproc)" --target "${@:2}" >&2
-  export ASAN_OPTIONS=allow_addr2line=1:detect_stack_use_after_return=1:${ASAN_OPTIONS:-}
-  export UBSAN_OPTIONS=allow_addr2line=1:print_stacktrace=1:${UBSAN_OPTIONS:-}
-  export TSAN_OPTIONS=allow_addr2line=1:${TSAN_OPTIONS:-}
+  # Debian's clang names a symbolizer that its package does not install.
+  local symbols
+  symbols=allow_addr2line=1:external_symbolizer_path=$(type -P addr2line)
+  export ASAN_OPTIONS=$symbols:detect_stack_use_after_return=1:${ASAN_OPTIONS:-}
+  export UBSAN_OPTIONS=$symbols:print_stacktrace=1:${UBSAN_OPTIONS:-}
+  export TSAN_OPTIONS=$symbols:${TSAN_OPTIONS:-}
 }
 
 sanitize_address() {

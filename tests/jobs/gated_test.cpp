@@ -30,7 +30,7 @@ metadata:
   labels: {kueue.x-k8s.io/queue-name: main, kueue.x-k8s.io/pod-group-name: pair}
   annotations: {kueue.x-k8s.io/pod-group-total-count: "2"}
 spec: {containers: [{name: c, resources: {requests: {cpu: "1"}}}]})");
-  ensure(pod, "metadata", "name") = ensure(pod, "metadata", "uid") = name;
+  for (const char* field : {"name", "uid"}) ensure(pod, "metadata", field) = name;
   gated::reviewPod(pod, nullptr, {podConfig()});
   for (const char* patch : patches) applyMergePatch(pod, json(patch));
   return pod;
