@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import time
 
 import pytest
 
@@ -110,6 +111,7 @@ def test_list_and_status_show_who_has_the_gpus_and_who_waits(cluster):
     for name in ("next", "last"):
         cluster.apply(gpu_job(name, 2))
         cluster.await_waiting(name)
+        time.sleep(1)  # Age is kept in whole seconds.
 
     line = [("next", "Waiting", 1), ("last", "Waiting", 2)]
     assert places(cluster, "--state=Waiting") == places(cluster, "-A", "--state=Waiting") == line
