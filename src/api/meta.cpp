@@ -19,7 +19,7 @@ ObjectMeta readMetadata(const Json& object) {
   ObjectMeta meta{
       .key = {text(json, "namespace"), text(json, "name")},
       .uid = {text(json, "uid")},
-      .resourceVersion = {std::string(text(json, "resourceVersion"))},
+      .resourceVersion = {text(json, "resourceVersion")},
       .generation = asInteger(at(json, "generation")).value_or(0),
       .labels = asStringMap(at(json, "labels")),
       .annotations = asStringMap(at(json, "annotations")),

@@ -154,15 +154,15 @@ struct PreemptionGateState {
 
 struct WorkloadStatus {
   Conditions conditions;
-  std::optional<Admission> admission;
-  std::optional<RequeueState> requeueState;
+  Boxed<Admission> admission;
+  Boxed<RequeueState> requeueState;
   std::vector<ReclaimablePod> reclaimablePods;
   std::vector<AdmissionCheckState> admissionChecks;
   std::vector<PodSetRequest> resourceRequests;
   std::optional<std::int32_t> accumulatedPastExecutionTimeSeconds;
   SchedulingStats schedulingStats;
   std::vector<std::string> nominatedClusterNames;
-  std::optional<std::string> clusterName;
+  Boxed<std::string> clusterName;
   std::vector<UnhealthyNode> unhealthyNodes;
   std::vector<PreemptionGateState> preemptionGates;
 
@@ -174,7 +174,7 @@ struct Workload {
   WorkloadSpec spec;
   WorkloadStatus status;
   // The first field that could not be read, and why. Empty if all were.
-  std::string problem;
+  Symbol problem;
 };
 
 }  // namespace muster::api

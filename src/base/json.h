@@ -1,12 +1,12 @@
 #pragma once
 
-#include <boost/container/flat_map.hpp>
 #include <boost/json/value.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/compact_map.h"
 #include "base/result.h"
 #include "base/symbol.h"
 
@@ -18,7 +18,7 @@ using JsonObject = boost::json::object;
 using JsonArray = boost::json::array;
 
 // Labels, annotations and node selectors.
-using StringMap = boost::container::flat_map<Symbol, Symbol, std::less<>>;
+using StringMap = CompactMap<Symbol, Symbol>;
 
 // Refuses nesting deeper than 256.
 Result<Json> parseJson(std::string_view text);

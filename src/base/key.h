@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -26,15 +27,24 @@ struct Uid {
 };
 
 // Orders as a decimal integer of any length, within one resource only.
-struct ResourceVersion {
-  std::string text;
+class ResourceVersion {
+ public:
+  ResourceVersion() = default;
+  ResourceVersion(std::string_view text);
 
-  bool empty() const { return text.empty(); }
+  std::string text() const;
+  bool empty() const { return successor_ == 0 && other_.empty(); }
   bool operator==(const ResourceVersion&) const = default;
   std::strong_ordering operator<=>(const ResourceVersion& other) const {
-    if (text.size() != other.text.size()) return text.size() <=> other.text.size();
-    return text <=> other.text;
+    if (other_.size() != other.other_.size()) return other_.size() <=> other.other_.size();
+    return other_ != other.other_ ? other_ <=> other.other_ : successor_ <=> other.successor_;
   }
+
+ private:
+  // One more than the number, as any of etcd's is kept. Zero if it is not kept here.
+  std::uint64_t successor_ = 0;
+  // Any other text.
+  Symbol other_;
 };
 
 }  // namespace muster

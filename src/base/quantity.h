@@ -1,6 +1,5 @@
 #pragma once
 
-#include <boost/container/flat_map.hpp>
 #include <compare>
 #include <cstdint>
 #include <string>
@@ -47,6 +46,6 @@ class Quantity {
 };
 
 // Quantities by resource name.
-using ResourceList = boost::container::flat_map<std::string, Quantity, std::less<>>;
+using ResourceList = CompactMap<std::string, Quantity>;
 
 }  // namespace muster

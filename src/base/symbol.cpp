@@ -12,7 +12,7 @@ namespace muster {
 struct Symbol::Table {
   struct Wanted {
     std::string_view text;
-    std::size_t hash = 0;
+    std::uint32_t hash = 0;
   };
   struct ByText {
     using is_transparent = void;
@@ -49,7 +49,7 @@ const std::string& Symbol::none() {
 
 Symbol::Symbol(std::string_view text) {
   if (text.empty()) return;
-  const Table::Wanted wanted{text, std::hash<std::string_view>{}(text)};
+  const Table::Wanted wanted{text, static_cast<std::uint32_t>(std::hash<std::string_view>{}(text))};
   Table::Shard& shard = table().shardOf(wanted.hash);
   const std::lock_guard lock(shard.mutex);
   if (const auto known = shard.entries.find(wanted); known != shard.entries.end()) {
@@ -64,7 +64,7 @@ Symbol::Symbol(std::string_view text) {
 
 // The count reaches zero only under the lock, so a lookup never finds a dying entry.
 void Symbol::release() noexcept {
-  for (std::size_t users = entry_->users.load(std::memory_order_relaxed); users > 1;) {
+  for (std::uint32_t users = entry_->users.load(std::memory_order_relaxed); users > 1;) {
     if (entry_->users.compare_exchange_weak(users, users - 1, std::memory_order_release)) return;
   }
   Table::Shard& shard = table().shardOf(entry_->hash);

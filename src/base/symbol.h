@@ -7,6 +7,7 @@
 #include <compare>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -75,8 +76,8 @@ class Symbol {
  private:
   struct Entry {
     const std::string text;
-    const std::size_t hash;
-    std::atomic<std::size_t> users = 1;
+    const std::uint32_t hash;
+    std::atomic<std::uint32_t> users = 1;
   };
   struct Table;
 

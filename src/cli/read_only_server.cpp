@@ -35,7 +35,7 @@ net::Handle ReadOnlyServer::watch(kube::Request request,
 void ReadOnlyServer::hold(std::weak_ptr<Listener> listener, std::string_view line) {
   const auto event = parseStoredJson(line);
   ResourceVersion version;
-  if (event) version.text = asText(at(*event, "object", "metadata", "resourceVersion"));
+  if (event) version = {asText(at(*event, "object", "metadata", "resourceVersion"))};
   // An error has no version, and must not be lost when the watch then ends.
   if (version.empty()) {
     if (const auto live = listener.lock(); live && *live) (*live)(line);

@@ -14,7 +14,7 @@ void announcePause(Context& context) {
   const api::Event event{
       pause ? api::kPausedEvent : api::kResumedEvent,
       fmt::format("muster is {} (version {})", pause ? api::describe(*pause) : "no longer paused",
-                  own->metadata.resourceVersion.text)};
+                  own->metadata.resourceVersion.text())};
   log::warning("{}", event.message);
   context.events.record(api::kNamespaces, own->metadata, event);
 }

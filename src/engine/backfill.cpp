@@ -69,7 +69,7 @@ class Future {
   Future& operator=(const Future&) = delete;
 
   ~Future() {
-    for (const auto& [queue, usage] : lifted_) state_.ledger.charge(queue, usage, Promised, +1);
+    chargeLifts(state_.ledger, lifted_, +1);
     for (const auto& [key, tenure] : vacated_) state_.site.pretend(*key, tenure);
   }
 

@@ -28,6 +28,10 @@ struct Ending {
 // Usage by queue.
 using Lifts = boost::container::flat_map<NodeId, Usage>;
 
+inline void chargeLifts(Ledger& ledger, const Lifts& lifts, int sign) {
+  for (const auto& [queue, usage] : lifts) ledger.charge(queue, usage, Promised, sign);
+}
+
 // The order in which a cohort admits the Workloads of different queues.
 struct Precedence {
   int borrowLevel = 0;

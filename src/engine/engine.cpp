@@ -54,7 +54,8 @@ void reviewTree(State& state, NodeId root) {
     for (const LocalId local : queue.locals) {
       for (const Place& place : state.locals[local].waiting) {
         state.workloads[place.workload].evicted.clear();
-        if (isInLine(state, place.workload)) state.unexplained.insert(place.workload);
+        if (!state.quiet && isInLine(state, place.workload))
+          state.unexplained.insert(place.workload);
       }
     }
   }
@@ -68,7 +69,7 @@ std::vector<WorkloadId> fileNewcomers(State& state, Decisions& decisions) {
     std::optional<WaitingReason> refusal = refusalOf(state, state.workloads[id]);
     if (!refusal) {
       enterLine(state, id);
-      state.unexplained.insert(id);
+      if (!state.quiet) state.unexplained.insert(id);
       joined.push_back(id);
       continue;
     }
@@ -171,6 +172,10 @@ bool Engine::hasWork() const {
   return state.objectsChanged || !state.reshaped.empty() || !state.woken.empty() ||
          !state.unfiled.empty() || state.historyUnstarted || state.site.changes().any ||
          (!state.blocked() && !(state.parked.empty() && state.toldBlocked.empty()));
+}
+
+void Engine::keepQuiet() {
+  state_->quiet = true;
 }
 
 Decisions Engine::schedule(Time now) {

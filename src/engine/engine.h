@@ -69,6 +69,8 @@ class Engine {
   bool hasWork() const;
   // Admits everything that fits. No Workload is both admitted and preempted in one call.
   Decisions schedule(Time now);
+  // For a copy whose waiting reasons and queue status nobody reads: it stops keeping them.
+  void keepQuiet();
 
   // As the last `schedule` left them, by the name of the ClusterQueue.
   std::vector<Booking> bookings() const;

@@ -109,9 +109,12 @@ class Line {
   template <class RoomFor, class Accept>
   void search(RoomFor&& roomFor, Accept&& accept,
               const std::optional<Narrows>& narrows = std::nullopt) const {
+    bool narrowed = false;
     for (const Block& block : blocks_) {
+      narrowed = narrowed || (narrows && narrows->behind < block.slots.front().place);
+      if (narrowed && block.isStoppedBy(*narrows)) continue;
       Lanes room = roomFor(block.priority);
-      if (!within(block.least, room) || (narrows && block.isStoppedBy(*narrows))) continue;
+      if (!within(block.least, room)) continue;
       for (std::size_t i = 0; i < block.requests.size(); ++i) {
         if (!within(block.requests[i], room)) continue;
         room = roomFor(block.slots[i].place.priority);
@@ -133,8 +136,7 @@ class Line {
 
     void summarize();
     bool isStoppedBy(const Narrows& narrows) const {
-      return shortestLimit > narrows.limit && !within(least, narrows.room) &&
-             narrows.behind < slots.front().place;
+      return shortestLimit > narrows.limit && !within(least, narrows.room);
     }
   };
   using Blocks = boost::container::small_vector<Block, 1>;

@@ -60,13 +60,8 @@ void Overtaking::chargeBooked(Time at, const Booked* except, int sign) {
 
 // Makes the promised book show the booking's start, or takes that back.
 void Overtaking::moveTo(const Booked& booked, int sign) {
-  if (foresight_ != nullptr) {
-    for (const auto& [queue, usage] : *foresight_->lifted) {
-      state_.ledger.charge(queue, usage, Promised, sign);
-    }
-  }
-  for (const auto& [queue, usage] : booked.gone)
-    state_.ledger.charge(queue, usage, Promised, -sign);
+  if (foresight_ != nullptr) chargeLifts(state_.ledger, *foresight_->lifted, sign);
+  chargeLifts(state_.ledger, booked.gone, -sign);
   chargeBooked(booked.start, &booked, sign);
 }
 

@@ -49,16 +49,13 @@ std::optional<Line::Narrows> narrowsAtBooking(State& state, NodeId queue) {
   const Time now = wholeSeconds(state.now);
   if (booked == all.end() || booked->start <= now) return std::nullopt;
 
-  const auto chargeGone = [&](int sign) {
-    for (const auto& [id, usage] : booked->gone) state.ledger.charge(id, usage, Promised, sign);
-  };
-  chargeGone(-1);
+  chargeLifts(state.ledger, booked->gone, -1);
   const Lanes room = widest(record, [&](CellId cell) -> Amount {
     const auto charge = std::ranges::find(booked->usage, cell, &Charge::cell);
     if (charge == booked->usage.end()) return kLargestAmount;
     return state.ledger.available(queue, cell, Promised) - charge->amount;
   });
-  chargeGone(+1);
+  chargeLifts(state.ledger, booked->gone, +1);
   // One without a time is in the way of all.
   const std::int64_t limit =
       booked->start == kNever

@@ -42,7 +42,7 @@ Rehearsal::Member memberOf(const State& state, const Workload& workload) {
 }  // namespace
 
 Rehearsal::Rehearsal(Engine engine) : engine_(std::move(engine)) {
-  engine_.state_->quiet = true;
+  engine_.keepQuiet();
 }
 
 std::vector<Rehearsal::Member> Rehearsal::members() {

@@ -12,6 +12,7 @@
 #include "api/checks.h"
 #include "api/config.h"
 #include "api/queues.h"
+#include "base/compact_set.h"
 #include "engine/booked.h"
 #include "engine/ledger.h"
 #include "engine/line.h"
@@ -139,7 +140,7 @@ struct Bucket {
 
   Key key;
   std::shared_ptr<const Need> need;
-  std::set<Place> members;
+  CompactSet<Place> members;
   // Why they do not fit, as of the call `explainedIn`. Null if they do.
   std::shared_ptr<const WaitingReason> shortage;
   std::uint64_t explainedIn = 0;
@@ -261,7 +262,7 @@ struct Local {
   std::string problem;
   Hold hold;
   NodeId queue = kNone;
-  std::set<Place> waiting;
+  CompactSet<Place> waiting;
   // Those of the waiting that are in a bucket.
   std::int32_t inLine = 0;
   boost::container::flat_map<std::string, Amount> requested;
@@ -313,7 +314,7 @@ struct State {
   std::uint64_t pass = 0;
   // Of the last call of `schedule`.
   Time now;
-  // Nobody reads its waiting reasons.
+  // Nobody reads its waiting reasons or the status of its queues.
   bool quiet = false;
   std::vector<Arena> arenas;
 

@@ -75,7 +75,7 @@ std::vector<PendingWorkload> listPending(const State& state, NodeId queue, Local
   struct Cursor {
     LocalId local;
     double score;
-    std::set<Place>::const_iterator next;
+    CompactSet<Place>::const_iterator next;
     std::size_t position = 0;
   };
   const auto later = [](const Cursor& a, const Cursor& b) {

@@ -16,6 +16,7 @@ void addTo(Map& map, const Key& key, Amount amount) {
 }
 
 void countWaiting(State& state, const Workload& workload, int sign) {
+  if (state.quiet) return;
   Local& local = state.locals[workload.local];
   for (const PodSetDemand& podSet : state.shapes[workload.shape].demand->podSets) {
     for (const auto& [resource, quantity] : podSet.perPod) {
@@ -199,7 +200,7 @@ void refile(State& state, WorkloadId id) {
 
 void refileWaiting(State& state, LocalId local) {
   // From the back, so that each bucket's first member changes only once.
-  const std::set<Place>& waiting = state.locals[local].waiting;
+  const CompactSet<Place>& waiting = state.locals[local].waiting;
   std::for_each(waiting.rbegin(), waiting.rend(),
                 [&](const Place& place) { refile(state, place.workload); });
 }

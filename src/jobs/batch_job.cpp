@@ -132,7 +132,9 @@ class BatchJob final : public Adapter {
     const std::int32_t completions = int32Or(at(spec, "completions"), parallelism);
     api::PodSet& main = job.podSets.emplace_back();
     main.count = std::min(parallelism, completions);
-    main.podTemplate = api::readPodTemplate(at(spec, "template"), job.problem);
+    std::string problem;
+    main.podTemplate = api::readPodTemplate(at(spec, "template"), problem);
+    job.problem = problem;
     for (const char* name : kIdentityLabels) main.podTemplate.labels.erase(name);
     main.podTemplate.labels.shrink_to_fit();
     main.topologyRequest = topologyRequestOf(main.podTemplate, {kCompletionIndex});

@@ -51,10 +51,10 @@ struct Job {
   std::int32_t activeDeadlineSeconds = 0;
   // A PriorityClass that outranks those of the templates, or empty.
   Symbol priorityClassName;
-  std::optional<Ending> ending;
+  Boxed<Ending> ending;
   std::vector<api::ReclaimablePod> reclaimablePods;
   // The first field that could not be read, and why.
-  std::string problem;
+  Symbol problem;
 };
 
 // The part of a pod set that starting a job changes and stopping it restores.

@@ -49,14 +49,18 @@ Json placementJson(const Placement& placement) {
 
 }  // namespace
 
+void editContainers(Json& podTemplate, const std::function<void(Json& container)>& edit) {
+  for (const char* list : {"containers", "initContainers"}) {
+    if (!at(podTemplate, "spec", list).is_array()) continue;
+    for (Json& container : ensure(podTemplate, "spec", list).get_array()) edit(container);
+  }
+}
+
 Json workloadTemplate(const Json& podTemplate) {
   Json copy(podTemplate, boost::json::storage_ptr());
-  for (const char* list : {"containers", "initContainers"}) {
-    if (!at(copy, "spec", list).is_array()) continue;
-    for (Json& container : ensure(copy, "spec", list).get_array()) {
-      if (at(container, "env").is_array()) dropRepeatedEnv(ensure(container, "env").get_array());
-    }
-  }
+  editContainers(copy, [](Json& container) {
+    if (at(container, "env").is_array()) dropRepeatedEnv(ensure(container, "env").get_array());
+  });
   return copy;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "api/workload.h"
@@ -8,6 +9,8 @@
 // What adapters share in handling a PodTemplateSpec.
 namespace muster::jobs {
 
+// Init containers too.
+void editContainers(Json& podTemplate, const std::function<void(Json& container)>& edit);
 // A copy, with storage of its own, as a Workload holds it: a repeated env name keeps its last
 // value.
 Json workloadTemplate(const Json& podTemplate);

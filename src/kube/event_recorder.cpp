@@ -116,7 +116,7 @@ class EventRecorder::Impl {
     involved["namespace"] = object.key.ns;
     involved["name"] = object.key.name;
     involved["uid"] = object.uid.text;
-    involved["resourceVersion"] = object.resourceVersion.text;
+    involved["resourceVersion"] = object.resourceVersion.text();
     JsonObject whole;
     whole["apiVersion"] = "v1";
     whole["kind"] = "Event";

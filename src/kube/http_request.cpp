@@ -61,7 +61,7 @@ std::string queryOf(const Request& request, bool watch) {
   add("labelSelector", request.labelSelector);
   add("fieldSelector", request.fieldSelector);
   add("continue", request.continueToken);
-  if (request.continueToken.empty()) add("resourceVersion", request.resourceVersion.text);
+  if (request.continueToken.empty()) add("resourceVersion", request.resourceVersion.text());
   if (request.limit > 0) add("limit", std::to_string(request.limit));
   add("fieldManager", request.fieldManager);
   if (request.verb == Verb::Apply) add("force", "true");

@@ -31,7 +31,7 @@ Json parseListed(std::string_view text) {
 }
 
 ResourceVersion versionOf(const Json& object) {
-  return {std::string(asText(at(object, "metadata", "resourceVersion")))};
+  return {asText(at(object, "metadata", "resourceVersion"))};
 }
 
 // Whether the server can no longer, or not yet, serve the version that we ask for.

@@ -17,24 +17,25 @@ void Store::forEach(const Visit& visit) const {
 }
 
 void Store::forEachIn(std::string_view ns, const Visit& visit) const {
-  for (auto next = entries_.lower_bound({std::string(ns), ""});
-       next != entries_.end() && next->first.ns == ns; ++next) {
+  if (entries_.empty()) return;
+  for (auto next = entries_.lower_bound({ns, {}}); next != entries_.end() && next->first.ns == ns;
+       ++next) {
     visit(next->second.object);
   }
 }
 
 void Store::forEachUnder(IndexId index, std::string_view term, const Visit& visit) const {
   const auto& members = indexes_.at(static_cast<std::size_t>(index)).members;
-  const auto found = members.find(term);
-  if (found == members.end()) return;
-  for (const Slot* slot : found->second) visit(slot->second.object);
+  for (auto next = members.lower_bound(term); next != members.end() && next->term == term; ++next) {
+    visit(next->slot->second.object);
+  }
 }
 
 IndexId Store::addIndex(Terms terms) {
   Index& index = indexes_.emplace_back(Index{std::move(terms)});
   for (const Slot& slot : entries_) {
     for (const std::string& term : index.terms(slot.second.object.get())) {
-      index.members[term].insert(&slot);
+      index.members.insert({term, &slot});
     }
   }
   return IndexId{indexes_.size() - 1};
@@ -122,8 +123,7 @@ std::pair<Key, Store::Entry> Store::identify(const Json& object) {
   const auto text = [&metadata = at(object, "metadata")](std::string_view name) {
     return asText(at(metadata, name));
   };
-  return {Key{text("namespace"), text("name")},
-          Entry{{text("uid")}, {std::string(text("resourceVersion"))}}};
+  return {Key{text("namespace"), text("name")}, Entry{{text("uid")}, {text("resourceVersion")}}};
 }
 
 void Store::accept(const Json& object, const ResourceVersion& newerThan) {
@@ -169,13 +169,10 @@ void Store::reindex(const Slot& slot, const Object& before, const Object& after)
   const std::vector<std::string> none;
   for (Index& index : indexes_) {
     for (const std::string& term : before ? index.terms(before.get()) : none) {
-      const auto found = index.members.find(term);
-      if (found == index.members.end()) continue;
-      found->second.erase(&slot);
-      if (found->second.empty()) index.members.erase(found);
+      index.members.erase(Member{term, &slot});
     }
     for (const std::string& term : after ? index.terms(after.get()) : none) {
-      index.members[term].insert(&slot);
+      index.members.insert({term, &slot});
     }
   }
 }

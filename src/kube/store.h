@@ -4,11 +4,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
+#include <tuple>
 #include <unordered_set>
 #include <vector>
 
+#include "base/compact_set.h"
 #include "kube/reflector.h"
 
 namespace muster::kube {
@@ -55,14 +56,18 @@ class Store final : private Reflector::Sink {
   // An element of `entries_`. Indexes point to it, since a copy of each key would triple their
   // size.
   using Slot = std::pair<const Key, Entry>;
-  struct ByKey {
-    bool operator()(const Slot* left, const Slot* right) const {
-      return left->first < right->first;
+  struct Member {
+    Symbol term;
+    const Slot* slot = nullptr;
+
+    friend bool operator<(const Member& left, const Member& right) {
+      return std::tie(left.term, left.slot->first) < std::tie(right.term, right.slot->first);
     }
+    friend bool operator<(const Member& left, std::string_view term) { return left.term < term; }
   };
   struct Index {
     Terms terms;
-    std::map<Symbol, std::set<const Slot*, ByKey>, std::less<>> members;
+    CompactSet<Member> members;
   };
 
   void beginList() override;

@@ -68,7 +68,7 @@ void enforcePodsReady(Draft& draft) {
   if (!timeout || !draft.reached(since + *timeout)) return;
 
   const api::RequeuingStrategy& strategy = rule->requeuingStrategy;
-  const std::int32_t count = plusOne(status.requeueState.value_or(api::RequeueState{}).count);
+  const std::int32_t count = plusOne(status.requeueState.valueOr({}).count);
   if (strategy.backoffLimitCount && count > *strategy.backoffLimitCount) {
     draft.set(api::conditions::kDeactivationTarget, true, "RequeuingLimitExceeded",
               fmt::format("its pods were not ready in time, and its {} retries are used up",
@@ -76,7 +76,7 @@ void enforcePodsReady(Draft& draft) {
     return;
   }
   const Time requeueAt = draft.now + backoffFor(count, strategy);
-  status.requeueState = {count, requeueAt};
+  status.requeueState = api::RequeueState{count, requeueAt};
   evict(draft,
         {reasons::kPodsReadyTimeout,
          fmt::format("Its pods were not ready within {}; it queues again at {}",

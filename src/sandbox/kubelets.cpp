@@ -21,7 +21,7 @@ std::string nodeOf(const WholeObject& pod) {
 kube::Request patchOf(const api::Resource& resource, const WholeObject& object,
                       std::string_view field, const Json& value) {
   Json patch;
-  ensure(patch, "metadata", "resourceVersion") = object.meta.resourceVersion.text;
+  ensure(patch, "metadata", "resourceVersion") = object.meta.resourceVersion.text();
   ensure(patch, field) = value;
   return {.verb = kube::Verb::MergePatch,
           .resource = resource,

@@ -50,7 +50,7 @@ kube::Reply Reclaimer::changeWorkload(const insight::Remedy& remedy) {
   if (remedy.action == insight::Remedy::Action::Deactivate) return deactivate(remedy, true);
   Json options;
   ensure(options, "preconditions", "uid") = remedy.uid.text;
-  ensure(options, "preconditions", "resourceVersion") = remedy.version.text;
+  ensure(options, "preconditions", "resourceVersion") = remedy.version.text();
   kube::Reply deleted = setup_.session->send({.verb = kube::Verb::Delete,
                                               .resource = surveyor_.workloads(),
                                               .key = remedy.workload,
@@ -65,7 +65,7 @@ kube::Reply Reclaimer::changeWorkload(const insight::Remedy& remedy) {
 kube::Reply Reclaimer::deactivate(const insight::Remedy& remedy, bool atThatVersion) {
   Json patch;
   ensure(patch, "metadata", "uid") = remedy.uid.text;
-  if (atThatVersion) ensure(patch, "metadata", "resourceVersion") = remedy.version.text;
+  if (atThatVersion) ensure(patch, "metadata", "resourceVersion") = remedy.version.text();
   ensure(patch, "spec", "active") = false;
   return setup_.session->send({.verb = kube::Verb::MergePatch,
                                .resource = surveyor_.workloads(),

@@ -83,7 +83,7 @@ TEST_F(ObjectWriting, RepeatedConflictsReadPastAStaleCache) {
   }
   EXPECT_EQ(server.next().request.verb, kube::Verb::Get);
   server.next().reply(200, podAt("7"));
-  EXPECT_EQ(cluster.pods.find(key)->metadata.resourceVersion.text, "7");
+  EXPECT_EQ(cluster.pods.find(key)->metadata.resourceVersion.text(), "7");
 }
 
 TEST(Reader, CallsEveryAskerOnceWithOneRequest) {

@@ -15,8 +15,8 @@ std::shared_ptr<const api::ResourceFlavor> spotFlavor(const std::string&) {
 
 api::Workload admittedFor(const Json& job, int count) {
   api::Workload workload = workloadFor(job);
-  workload.status.admission = {
-      "cq", {{.flavors = {{"cpu", "spot"}, {"memory", "spot"}}, .count = count}}};
+  workload.status.admission =
+      api::Admission{"cq", {{.flavors = {{"cpu", "spot"}, {"memory", "spot"}}, .count = count}}};
   return workload;
 }
 

@@ -76,7 +76,8 @@ TEST(TopologyRanks, FollowTheJobsOwnLabels) {
 TEST(TopologyGate, IsAddedByAStartThatPlacesAndTakenOutByTheStop) {
   const Json object = test::jobJson();
   api::Workload workload = test::workloadFor(object);
-  workload.status.admission = {"q", {{.topologyAssignment = api::TopologyAssignment{}}}};
+  workload.status.admission =
+      api::Admission{"q", {{.topologyAssignment = api::TopologyAssignment{}}}};
   const auto placed = admittedPlacements(test::readJob(object), workload, {}, api::defaultConfig());
   ASSERT_TRUE(placed);
   EXPECT_THAT(placed->front().schedulingGates, testing::ElementsAre(gated::kTopologyGate));

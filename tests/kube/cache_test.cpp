@@ -41,7 +41,7 @@ struct WatchedPods {
   }
 
   static std::string label(const Pointer& meta) {
-    return meta ? meta->uid.text + "@" + meta->resourceVersion.text : "";
+    return meta ? meta->uid.text + "@" + meta->resourceVersion.text() : "";
   }
   void sync(int version, const JsonArray& pods) {
     server.next().reply(200, podList(version, pods));
@@ -74,7 +74,7 @@ TEST_F(CacheTest, PagesAppearTogetherAndTheWatchBeginsAtTheirVersion) {
   EXPECT_TRUE(cache.healthy());
   EXPECT_THAT(changes, ElementsAre(">a@1", ">b@2"));
   EXPECT_EQ(lastKind, "Pod");
-  EXPECT_EQ(server.stream().request.resourceVersion.text, "9");
+  EXPECT_EQ(server.stream().request.resourceVersion.text(), "9");
 }
 
 TEST_F(CacheTest, AnExpiredContinueTokenDropsThePagesSoFar) {
@@ -104,13 +104,13 @@ TEST_F(CacheTest, AWatchResumesFromTheLastEventOrBookmarkAfterACloseOrSilence) {
   server.stream().emit("ADDED", pod("a", 10));
   server.stream().reply(200);
   EXPECT_TRUE(cache.healthy());
-  EXPECT_EQ(server.stream().request.resourceVersion.text, "10");
+  EXPECT_EQ(server.stream().request.resourceVersion.text(), "10");
   clock.advance(100s);
   server.stream().emit("BOOKMARK", pod("", 15));
   clock.advance(149s);
-  EXPECT_EQ(server.stream().request.resourceVersion.text, "10");
+  EXPECT_EQ(server.stream().request.resourceVersion.text(), "10");
   clock.advance(1s);
-  EXPECT_EQ(server.stream().request.resourceVersion.text, "15");
+  EXPECT_EQ(server.stream().request.resourceVersion.text(), "15");
   EXPECT_THAT(changes, ElementsAre(">a@10"));
   EXPECT_EQ(cache.stats().watchRestarts, 2);
   EXPECT_EQ(cache.stats().relists, 0);
@@ -171,7 +171,7 @@ TEST_F(CacheTest, RefreshWaitsForAListThatBeganAfterIt) {
   std::vector<std::string> seenWhenDone;
   cache.refresh([&] { seenWhenDone = changes; });
   EXPECT_EQ(server.next().request.continueToken, "");
-  EXPECT_EQ(server.next().request.resourceVersion.text, "");
+  EXPECT_EQ(server.next().request.resourceVersion.text(), "");
   server.next().reply(500);
   clock.runNext();
   server.next().reply(200, podList(12, {pod("a", 11)}));
@@ -214,7 +214,7 @@ TEST_F(CacheTest, AServerRestoredFromBackupWins) {
 TEST_F(CacheTest, AnIndexFollowsEveryChange) {
   sync(9, {pod("b", 1), pod("a", 3), pod("c", 4)});
   const IndexId parity = cache.addIndex([](const api::ObjectMeta& meta) {
-    return std::vector<std::string>{meta.resourceVersion.text.back() % 2 == 0 ? "even" : "odd"};
+    return std::vector<std::string>{meta.resourceVersion.text().back() % 2 == 0 ? "even" : "odd"};
   });
   const auto under = [&](const char* term) {
     std::string labels;
@@ -260,7 +260,7 @@ TEST(CacheProperty, AnObjectOnlyMovesForwardAndEndsAsOnTheServer) {
     int newest = 0;
     pods.cache.onChange([&](const WatchedPods::Pointer&, const WatchedPods::Pointer& after) {
       if (!after) return;
-      const int version = std::stoi(after->resourceVersion.text);
+      const int version = std::stoi(after->resourceVersion.text());
       EXPECT_GT(version, std::exchange(newest, version)) << "seed " << seed;
     });
     for (int position = 1; position < 13;) {

@@ -46,7 +46,7 @@ class Planning : public testing::Test {
   }
 
   api::Workload& runOnB() {
-    workload.status.clusterName = "b";
+    workload.status.clusterName = std::string("b");
     setTrue(workload, "Admitted");
     return admitOn(1);
   }

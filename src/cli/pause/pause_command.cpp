@@ -44,7 +44,7 @@ Result<bool> leaderConfirms(kube::Session& session, const api::ObjectMeta& ns, D
       .fieldSelector = fmt::format("involvedObject.uid={},reason={}", ns.uid.text,
                                    api::readPause(ns) ? api::kPausedEvent : api::kResumedEvent)};
   const auto isRecent = [&](const Json& event) {
-    return ResourceVersion{std::string(asText(at(event, "involvedObject", "resourceVersion")))} >=
+    return ResourceVersion{asText(at(event, "involvedObject", "resourceVersion"))} >=
            ns.resourceVersion;
   };
   const auto deadline = std::chrono::steady_clock::now() + patience;

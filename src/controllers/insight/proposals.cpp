@@ -202,7 +202,7 @@ class Proposer {
     const auto blueprint = jobs::gated::blueprintOf(pods.group);
     if (!blueprint || blueprint->samples.empty()) {
       return turnAway(proposal, blueprint ? "Invalid" : "Group",
-                      blueprint ? blueprint->job.problem
+                      blueprint ? blueprint->job.problem.str()
                                 : fmt::format("Its group has {} pods, of which {} are given",
                                               pods.group.members.front()->traits->total,
                                               pods.group.members.size()));

@@ -26,7 +26,7 @@ multikueue::Subject subjectOfGroup(const Context& context, jobs::gated::GroupId 
   if (std::exchange(id.index, 0) == 0) return subject;
   subject.follows.emplace();
   for (const WorkloadPtr& first : context.cluster.gated->workloadsOf(id)) {
-    if (lifecycle::mayRun(*first)) subject.follows = first->status.clusterName.value_or("");
+    if (lifecycle::mayRun(*first)) subject.follows = first->status.clusterName.valueOr("");
   }
   return subject;
 }
@@ -107,7 +107,7 @@ std::vector<Original> originalsOf(const Context& context, const api::Workload& w
   std::vector<Original> originals;
   Original& only =
       originals.emplace_back(originalIn(kind.cache, job->metadata, workload.metadata.key));
-  only.ended = job->ending.has_value();
+  only.ended = static_cast<bool>(job->ending);
   // A start or a stop cannot change the templates of a Job that has a start time.
   only.follows = !job->ending && !job->suspended && !job->stopping;
   only.outdated = !job->ending && job->reportsPods && job->suspended && !job->stopping;

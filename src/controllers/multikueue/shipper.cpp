@@ -122,7 +122,7 @@ void Shipper::exchange(Shipment& shipment, const Original& original,
                        std::vector<Errand>& errands) {
   if (original.ended) return;
   const std::string versions =
-      original.metadata.resourceVersion.text + "/" + remote.metadata.resourceVersion.text;
+      original.metadata.resourceVersion.text() + "/" + remote.metadata.resourceVersion.text();
   const Json* whole = wholeUnlessSettled(shipment, original, versions);
   if (whole == nullptr) return;
   bool agree =
@@ -152,14 +152,14 @@ bool Shipper::wantStatus(Shipment& shipment, const Original& original, const Jso
   if (members(stored) == members(status)) return true;
   Json patch;
   ensure(patch, "status") = mergePatchBetween(members(stored), members(status));
-  ensure(patch, "metadata", "resourceVersion") = original.metadata.resourceVersion.text;
+  ensure(patch, "metadata", "resourceVersion") = original.metadata.resourceVersion.text();
   Errand& errand = shipment.homeward.emplace_back(statusErrand(original, std::move(patch)));
   // The server may drop fields that it does not know, and then the two never become equal.
   errand.done = [this, observe = std::move(errand.done), workload = shipment.workload.metadata.key,
                  uid = original.metadata.uid, sent = original.metadata.resourceVersion,
                  versions](const kube::Outcome& outcome) {
     observe(outcome);
-    if (asText(at(outcome.object, "metadata", "resourceVersion")) == sent.text &&
+    if (asText(at(outcome.object, "metadata", "resourceVersion")) == sent.text() &&
         settled_.contains(workload)) {
       settled_[workload][uid] = versions;
     }
@@ -171,7 +171,7 @@ void Shipper::finish(Shipment shipment) {
   const Key& key = shipment.workload.metadata.key;
   for (const Original& original : shipment.originals) {
     if (shipment.workload.status.clusterName || !original.outdated) continue;
-    const std::string& version = original.metadata.resourceVersion.text;
+    const std::string version = original.metadata.resourceVersion.text();
     const Json* whole = wholeUnlessSettled(shipment, original, version);
     if (whole != nullptr &&
         wantStatus(shipment, original, *whole,

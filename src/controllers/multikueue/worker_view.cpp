@@ -153,7 +153,7 @@ Errand WorkerView::patch(const api::Resource& kind, const api::ObjectMeta& objec
                               .resource = kind,
                               .key = object.key,
                               .fieldManager = api::kFieldManager};
-  ensure(body, "metadata", "resourceVersion") = object.resourceVersion.text;
+  ensure(body, "metadata", "resourceVersion") = object.resourceVersion.text();
   return {request, [body = std::move(body)] { return body; }, absorbing(request, object.uid)};
 }
 

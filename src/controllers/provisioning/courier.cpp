@@ -87,7 +87,7 @@ void Courier::handOver(std::shared_ptr<const api::ProvisioningRequest> request, 
          Json patch;
          ensure(patch, "metadata") = JsonObject{
              {"uid", meta.uid.text},
-             {"resourceVersion", meta.resourceVersion.text},
+             {"resourceVersion", meta.resourceVersion.text()},
              {"ownerReferences", api::ownedBy(api::kProvisioningRequests, request->metadata)}};
          send(kube::Verb::MergePatch, api::kPodTemplates, key, patch, next);
        });

@@ -23,7 +23,7 @@ void ObjectWriter::write(const api::ObjectMeta& object, Intent intent) {
   const std::string target =
       fmt::format("{}/{}", static_cast<int>(intent.verb), intent.subresource);
   const std::string attempt = fmt::format("{}/{}/{}", target, static_cast<int>(intent.writeClass),
-                                          object.resourceVersion.text);
+                                          object.resourceVersion.text());
   const Instant notBefore =
       attempt == state.failedAttempt ? std::max(state.retryAt, state.restUntil) : state.restUntil;
   const Duration wait = notBefore - context_.scheduler.monotonic();
@@ -93,7 +93,7 @@ kube::Request ObjectWriter::requestFor(const api::ObjectMeta& object, Intent& in
   const bool applies = intent.verb == kube::Verb::Apply;
   Json& conditions = ensure(body, intent.verb == kube::Verb::Delete ? "preconditions" : "metadata");
   ensure(conditions, "uid") = object.uid.text;
-  ensure(conditions, "resourceVersion") = object.resourceVersion.text;
+  ensure(conditions, "resourceVersion") = object.resourceVersion.text();
   if (applies) {
     ensure(body, "apiVersion") = resource_.apiVersion();
     ensure(body, "kind") = resource_.kind;
@@ -144,7 +144,7 @@ bool ObjectWriter::absorb(const api::ObjectMeta& object, const Intent& intent,
     return true;
   }
   observe_(outcome.object);
-  return asText(at(metadata, "resourceVersion")) != object.resourceVersion.text;
+  return asText(at(metadata, "resourceVersion")) != object.resourceVersion.text();
 }
 
 void ObjectWriter::report(const api::ObjectMeta& object, const kube::Outcome& outcome,

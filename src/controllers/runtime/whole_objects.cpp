@@ -12,7 +12,7 @@ const Json* WholeObjects::get(const api::Resource& resource, const api::ObjectMe
                               const Key& waiter) {
   const auto known = entries_.find(object.uid);
   if (known != entries_.end() && asText(at(known->second.object, "metadata", "resourceVersion")) ==
-                                     object.resourceVersion.text) {
+                                     object.resourceVersion.text()) {
     return &known->second.object;
   }
   const auto done = [this, uid = object.uid, observe = std::move(observe), &queue,

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "base/key.h"
@@ -30,7 +30,7 @@ class WorkQueue {
   net::Scheduler& scheduler_;
   std::function<void()> wake_;
   std::vector<Key> order_;
-  std::unordered_set<Key> present_;
+  boost::unordered_flat_set<Key, std::hash<Key>> present_;
   std::unordered_map<Key, Time> momentOf_;
   std::set<std::pair<Time, Key>> moments_;
   net::Handle timer_;

@@ -57,7 +57,7 @@ Ungater::Ungater(Context& context, const RunLog& runs)
 }
 
 void Ungater::revisit(const api::Workload& workload) {
-  const std::optional<api::Admission>& admission = workload.status.admission;
+  const Boxed<api::Admission>& admission = workload.status.admission;
   if (admission && api::usesTopology(*admission)) workloads_.add(workload.metadata.key);
 }
 

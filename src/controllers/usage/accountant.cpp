@@ -71,7 +71,7 @@ void Accountant::lead(UsageRecorder::Revisit revisit) {
 
 bool Accountant::mayErase(const api::Workload& workload, const api::WorkloadStatus* next) {
   const api::WorkloadStatus& stored = workload.status;
-  if (next != nullptr && next->admission.has_value() == stored.admission.has_value() &&
+  if (next != nullptr && !next->admission == !stored.admission &&
       next->reclaimablePods == stored.reclaimablePods) {
     return true;
   }

@@ -80,7 +80,7 @@ void UsageRecorder::write(insight::UsageDay use) {
   const Uid uid = stored ? stored->uid : Uid();
   if (stored) {
     ensure(map, "metadata", "uid") = uid.text;
-    ensure(map, "metadata", "resourceVersion") = stored->version.text;
+    ensure(map, "metadata", "resourceVersion") = stored->version.text();
   }
   context_.writer.submit(
       {.request = {.verb = stored ? kube::Verb::Update : kube::Verb::Create,

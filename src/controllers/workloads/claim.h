@@ -41,16 +41,16 @@ struct Claim {
   std::unique_ptr<lifecycle::Reclaim> reclaim;
   std::unique_ptr<Relocating> relocating;
   std::shared_ptr<const engine::WaitingReason> why;
+  // Why its admission cannot stand, or empty.
+  Symbol withdraw;
+  Time askOwnerAfter;
   // After the server refused its admission outright, it sits out until then.
   Time benchedUntil;
   Backoff refusals;
-  // Why its admission cannot stand, or empty.
-  Symbol withdraw;
   // Its priority is to follow its WorkloadPriorityClass. Otherwise an edit by hand stands.
   bool followClass = false;
   // The server has said so. Absence from a cache proves nothing.
   bool ownerGone = false;
-  Time askOwnerAfter;
   // The pod cache has been checked against the server since its job stopped.
   bool podsListed = false;
 };

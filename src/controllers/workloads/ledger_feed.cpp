@@ -76,6 +76,7 @@ void LedgerFeed::load() {
   // Those that are about to start go last, in the order of their admissions, so that each is
   // checked against everything that runs.
   std::vector<WorkloadPtr> unstarted;
+  claims_.reserve(all.size());
   for (const WorkloadPtr& workload : all) {
     Claim& claim = claimOf(*workload);
     queue_.add(workload->metadata.key);
@@ -84,26 +85,31 @@ void LedgerFeed::load() {
       continue;
     }
     if (lifecycle::isReserved(workload->status)) runs_.cleared.insert(workload->metadata.uid);
-    sync(workload->metadata.key);
+    syncWithSlices(*workload);
   }
   std::ranges::sort(unstarted, {},
                     [](const WorkloadPtr& workload) { return workload->metadata.resourceVersion; });
-  for (const WorkloadPtr& workload : unstarted) sync(workload->metadata.key);
+  for (const WorkloadPtr& workload : unstarted) syncWithSlices(*workload);
 }
 
 void LedgerFeed::sync(const Key& key) {
-  syncOne(key);
   const WorkloadPtr workload = context_.cluster.workloads.find(key);
-  if (!workload || !jobs::isSlice(*workload) || workload->metadata.controller() == nullptr) return;
+  if (!workload) return drop(key);
+  syncWithSlices(*workload);
+}
+
+void LedgerFeed::syncWithSlices(const api::Workload& workload) {
+  syncOne(workload);
+  if (!jobs::isSlice(workload) || workload.metadata.controller() == nullptr) return;
   // Quota passes from one slice to another between two turns of the engine. The slice that is
   // replaced goes last, since its charge depends on what became of the other.
-  const auto slices = context_.cluster.workloadsOwnedBy(workload->metadata.controller()->uid);
+  const auto slices = context_.cluster.workloadsOwnedBy(workload.metadata.controller()->uid);
   for (const WorkloadPtr& next : slices) {
     if (jobs::isReplaced(*next)) continue;
     for (const WorkloadPtr& current : slices) {
       if (!jobs::replaces(*next, *current)) continue;
-      syncOne(next->metadata.key);
-      syncOne(current->metadata.key);
+      syncOne(*next);
+      syncOne(*current);
     }
   }
 }
@@ -121,39 +127,39 @@ bool LedgerFeed::isSucceeded(const api::Workload& workload) {
       });
 }
 
-void LedgerFeed::syncOne(const Key& key) {
-  const WorkloadPtr workload = context_.cluster.workloads.find(key);
-  if (!workload) return drop(key);
-  Claim& claim = claimOf(*workload);
-  const Surroundings around = survey(*workload, claim);
-  const bool admissible = isAdmissible(*workload, claim, around);
-  settleAssumption(*workload, claim, admissible);
-  if (claim.relocating && (workload->status.admission != claim.relocating->from ||
-                           lifecycle::isEvicted(workload->status))) {
+void LedgerFeed::syncOne(const api::Workload& workload) {
+  const Key& key = workload.metadata.key;
+  Claim& claim = claimOf(workload);
+  const Surroundings around = survey(workload, claim);
+  const bool admissible = isAdmissible(workload, claim, around);
+  settleAssumption(workload, claim, admissible);
+  if (claim.relocating &&
+      (!workload.status.admission || *workload.status.admission != claim.relocating->from ||
+       lifecycle::isEvicted(workload.status))) {
     const std::optional<api::Admission>& wanted = claim.relocating->to.admission;
-    if (wanted && wanted == workload->status.admission) runs_.cleared.insert(claim.uid);
+    if (wanted && workload.status.admission && *wanted == *workload.status.admission)
+      runs_.cleared.insert(claim.uid);
     claim.relocating.reset();
   }
-  vetAdmission(context_, runs_, *workload, claim, around);
-  const std::optional<api::Workload> regrown = vetRestartedPods(context_, *workload, claim, around);
-  const bool holds = lifecycle::isReserved(workload->status);
-  if (!claim.assumed && (!holds || lifecycle::isEvicted(workload->status)))
-    claim.preemption.reset();
+  vetAdmission(context_, runs_, workload, claim, around);
+  const std::optional<api::Workload> regrown = vetRestartedPods(context_, workload, claim, around);
+  const bool holds = lifecycle::isReserved(workload.status);
+  if (!claim.assumed && (!holds || lifecycle::isEvicted(workload.status))) claim.preemption.reset();
   // The waste may be over by the end of a pause.
   if (claim.reclaim && isPaused(context_)) claim.reclaim.reset();
 
-  auto reservation = reservationOf(regrown ? *regrown : *workload, claim, around);
+  auto reservation = reservationOf(regrown ? *regrown : workload, claim, around);
   if (reservation || !admissible) claim.why.reset();
-  if ((!reservation && !lifecycle::isPending(*workload)) || isSucceeded(*workload)) {
+  if ((!reservation && !lifecycle::isPending(workload)) || isSucceeded(workload)) {
     return context_.engine.removeWorkload(key);
   }
-  engine::Demand demand = demandOf(regrown ? *regrown : *workload);
+  engine::Demand demand = demandOf(regrown ? *regrown : workload);
   if (around.replaces && !reservation) askForDifference(demand, *around.replaces);
   if (claim.benchedUntil > context_.scheduler.now()) queue_.addAt(key, claim.benchedUntil);
-  engine::WorkloadEntry entry = engine::entryOf(*workload, std::move(demand));
-  entry.queuedAt = lifecycle::queuedAt(*workload, context_.config);
+  engine::WorkloadEntry entry = engine::entryOf(workload, std::move(demand));
+  entry.queuedAt = lifecycle::queuedAt(workload, context_.config);
   entry.arrival = claim.arrival;
-  entry.pastExecutionTimeSeconds = workload->status.accumulatedPastExecutionTimeSeconds.value_or(0);
+  entry.pastExecutionTimeSeconds = workload.status.accumulatedPastExecutionTimeSeconds.value_or(0);
   entry.reservation = std::move(reservation);
   entry.held = !admissible && !holds && !claim.assumed;
   context_.engine.setWorkload(entry);
@@ -183,7 +189,7 @@ bool LedgerFeed::relocate(const Key& key) {
     return false;
   }
   claim->relocating = std::make_unique<Relocating>(Relocating{admission, *std::move(next)});
-  syncOne(key);
+  syncOne(*workload);
   return true;
 }
 

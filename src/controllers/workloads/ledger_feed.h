@@ -43,7 +43,8 @@ class LedgerFeed {
   engine::Demand demandOf(const api::Workload& workload) const;
 
  private:
-  void syncOne(const Key& key);
+  void syncWithSlices(const api::Workload& workload);
+  void syncOne(const api::Workload& workload);
   // Whether the slice that replaces this one holds its quota.
   bool isSucceeded(const api::Workload& workload);
   Claim& claimOf(const api::Workload& workload);

@@ -29,6 +29,7 @@ Outlook::Outlook(Picture picture, std::function<bool()> outOfTime)
     if (!job->suspended && !job->podsReady) unready_.insert(job->metadata.uid);
   }
   std::ranges::sort(picture_.priorityClasses);
+  picture_.engine.keepQuiet();
   settle();
 }
 

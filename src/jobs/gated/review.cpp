@@ -120,7 +120,9 @@ void reviewNewPod(Json& pod, const ReviewContext& context, Verdict& verdict) {
   }
   if (!parented || groupOfPod(meta).parentKind() == nullptr) {
     api::PodSet& main = job.podSets.emplace_back();
-    main.podTemplate = api::readPodTemplate(pod, job.problem);
+    std::string problem;
+    main.podTemplate = api::readPodTemplate(pod, problem);
+    job.problem = problem;
     main.topologyRequest = topologyRequestOf(main.podTemplate);
     reviewNewJob(job, context.config, verdict);
     reviewGroup(meta, verdict);

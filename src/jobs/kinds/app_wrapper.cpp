@@ -81,12 +81,9 @@ Json outlineOf(const Json& container, bool hostNetwork) {
 
 void outlineContainers(Json& podTemplate) {
   const bool hostNetwork = isTrue(at(podTemplate, "spec", "hostNetwork"));
-  for (const char* list : {"containers", "initContainers"}) {
-    if (!at(podTemplate, "spec", list).is_array()) continue;
-    for (Json& container : ensure(podTemplate, "spec", list).get_array()) {
-      if (container.is_object()) container = outlineOf(container, hostNetwork);
-    }
-  }
+  editContainers(podTemplate, [&](Json& container) {
+    if (container.is_object()) container = outlineOf(container, hostNetwork);
+  });
 }
 
 class AppWrapper final : public SuspendedKind {

@@ -19,7 +19,7 @@ net::Handle Watches::open(const kube::Request& request,
   const auto stream = std::make_shared<Stream>(
       Stream{request.resource.plural, Filter(request), std::move(onEvent), std::move(ended)});
   stream->byLabel = !request.labelSelector.empty();
-  const Revision start = std::stoull(request.resourceVersion.text);
+  const Revision start = std::stoull(request.resourceVersion.text());
   noteTold(*stream, start);
   if (timeline_.chance(weather_.unreachable)) {
     process_.post(1ms, [=, this] { end(stream, {.failure = "connection refused"}); });

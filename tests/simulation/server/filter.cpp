@@ -62,7 +62,7 @@ std::string Filter::eventFor(const Change& change) const {
   if (!was) return "";
   // An object that leaves the selection is shown as it last matched.
   Json last = change.before->json;
-  ensure(last, "metadata", "resourceVersion") = change.after->meta.resourceVersion.text;
+  ensure(last, "metadata", "resourceVersion") = change.after->meta.resourceVersion.text();
   return eventLine("DELETED", muster::serialize(last));
 }
 

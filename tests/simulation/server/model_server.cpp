@@ -187,7 +187,7 @@ Reply ModelServer::insert(const api::Resource& resource, Json object, const std:
 
 Reply ModelServer::modify(const kube::Request& request, ObjectPtr old, Json body,
                           const std::string& user) {
-  if (contradicts(at(body, "metadata", "resourceVersion"), old->meta.resourceVersion.text)) {
+  if (contradicts(at(body, "metadata", "resourceVersion"), old->meta.resourceVersion.text())) {
     return conflict("the object has been modified");
   }
   if (request.verb == Verb::Update &&
@@ -242,7 +242,7 @@ Reply ModelServer::replace(Write write) {
 Reply ModelServer::erase(const ObjectPtr& old, const Json& options, const std::string& user) {
   if (contradicts(at(options, "preconditions", "uid"), old->meta.uid.text) ||
       contradicts(at(options, "preconditions", "resourceVersion"),
-                  old->meta.resourceVersion.text)) {
+                  old->meta.resourceVersion.text())) {
     return conflict("a precondition does not hold");
   }
   Json marked = markedForDeletion(*old, options, clock_.now());
