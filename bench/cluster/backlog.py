@@ -51,12 +51,21 @@ class Prober:
                 break
         return time.monotonic() - began
 
-    def median_ms(self) -> float:
-        def rested() -> float:
-            time.sleep(0.3)
-            return self.seconds_until_start()
+    def medians(self, label: str, bed: Bed, controller: Process) -> Figures:
+        """The time of a start, and the CPU that is used meanwhile."""
 
-        return 1000 * statistics.median(rested() for _ in range(PROBES))
+        def rested() -> tuple[float, float, float]:
+            time.sleep(0.3)
+            own, servers = controller.cpu_seconds(), bed.server_cpu_seconds()
+            seconds = self.seconds_until_start()
+            return seconds, controller.cpu_seconds() - own, bed.server_cpu_seconds() - servers
+
+        columns = zip(*(rested() for _ in range(PROBES)), strict=True)
+        names = (label, f"{label}: controller CPU", f"{label}: API server and etcd CPU")
+        return {
+            f"{name} (ms)": 1000 * statistics.median(column)
+            for name, column in zip(names, columns, strict=True)
+        }
 
     def until(self, done: threading.Event) -> list[float]:
         times = [self.seconds_until_start()]
@@ -121,7 +130,7 @@ def run_backlog(bed: Bed, controller: Process, count: int) -> Figures:
     running = [make_job(count + number, queue) for number, queue in enumerate(queues)]
     submit_and_await_start(api, running)
     prober = Prober(api)
-    figures = {"median start with none waiting (ms)": prober.median_ms()}
+    figures = prober.medians("median start with none waiting", bed, controller)
 
     waiting = [make_job(number, queues[number % QUEUES], cpus=2) for number in range(count)]
     meter, probes_before, counted = Meter(bed, controller), prober.sent, threading.Event()
@@ -140,7 +149,7 @@ def run_backlog(bed: Bed, controller: Process, count: int) -> Figures:
         "peak memory (MiB)": cost.peak_mib,
         "Workloads that say why they wait": sum(map(says_why, api.items(WORKLOADS))),
         "p99 start while they arrive (ms)": 1000 * times[len(times) * 99 // 100],
-        "median start (ms)": prober.median_ms(),
+        **prober.medians("median start", bed, controller),
         "writes after one Job ends": writes_after_one_ends(
             bed, controller, running[0]["metadata"]["name"]
         ),

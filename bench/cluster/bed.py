@@ -1,7 +1,6 @@
 """A fresh etcd and kube-apiserver for each run, with muster or with nothing on them."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -59,9 +58,8 @@ class Process:
     pid: int
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        user, system = fields[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        # What clock_getcpuclockid gives on Linux. /proc counts only hundredths of a second.
+        return time.clock_gettime(~self.pid << 3 | 2)
 
     def peak_mib(self) -> float:
         [kib] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())

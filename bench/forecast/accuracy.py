@@ -1,6 +1,5 @@
 """Runs Jobs whose limits are their true run times, and holds each start against its estimate."""
 
-import json
 import statistics
 import time
 from datetime import datetime
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from bench.audit.population import GPU
 from bench.cluster.api import BenchError, Json
-from bench.cluster.bed import Bed, fresh_bed, output_of, progress, retry
+from bench.cluster.bed import Bed, fresh_bed, progress, retry
 from bench.cluster.load import JOBS, KUEUE, has_condition, submit
 from bench.cluster.report import Figures
 from bench.forecast import job_set
@@ -83,11 +82,9 @@ def measure(muster: Path, policy: str, jobs: int, *, ties: bool) -> Figures:
         rows = await_estimates(bed, jobs)
         estimated = {row["owner"]["name"]: seconds_of(row["estimatedStart"]) for row in rows}
         job_of = {row["metadata"]["name"]: row["owner"]["name"] for row in rows}
-        flags = ("--snapshot", "--starts", "-ojson", f"--kubeconfig={bed.kubeconfig_file}")
-        [run] = json.loads(output_of(muster, "simulate", *flags))["runs"]
         simulated = {
             job_of[each["name"]]: seconds_of(each["start"])
-            for each in run["starts"]
+            for each in job_set.simulated_starts(bed, muster, "--snapshot")
             if each["name"] in job_of
         }
         if simulated.keys() != estimated.keys():

@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.cluster.api import Json
 from bench.cluster.bed import Bed, output_of
 
 SECONDS_BETWEEN_ENDS = 2
@@ -25,12 +26,17 @@ def draw(count: int) -> list[Job]:
     ]
 
 
+def simulated_starts(bed: Bed, muster: Path, source: str, feed: str = "") -> list[Json]:
+    flags = (source, "--starts", "-ojson", f"--kubeconfig={bed.kubeconfig_file}")
+    [run] = json.loads(output_of(muster, "simulate", *flags, feed=feed))["runs"]
+    return list(run["starts"])
+
+
 def simulated_waits(bed: Bed, muster: Path, jobs: list[Job]) -> dict[str, int]:
     rows = (f"{job.name},0,{job.seconds},{job.gpus},{job.seconds}\n" for job in jobs)
     trace = "name,submit,duration,gpus,limit\n" + "".join(rows)
-    flags = ("--trace=-", "--starts", "-ojson", f"--kubeconfig={bed.kubeconfig_file}")
-    [run] = json.loads(output_of(muster, "simulate", *flags, feed=trace))["runs"]
-    return {each["name"]: each["waitSeconds"] for each in run["starts"]}
+    starts = simulated_starts(bed, muster, "--trace=-", trace)
+    return {each["name"]: each["waitSeconds"] for each in starts}
 
 
 def first_to_end_with_another(jobs: list[Job], waits: dict[str, int]) -> Job | None:
