@@ -146,19 +146,29 @@ struct Bucket {
   std::uint64_t explainedIn = 0;
 };
 
-// A running Workload's place among victims: lowest priority first, then latest reservation.
-struct Seat : Place {
+// A running Workload's place among victims: lowest priority first, then the last to get quota, to
+// be queued, and by name. All of it is stored, unlike arrival. The order can decide whether victims
+// are found at all, so a new leader with another would evict what the last one left alone.
+struct Seat {
+  std::int32_t priority = 0;
+  WorkloadId workload = kNone;
+  Time reservedAt;
+  Time queuedAt;
+  // Every copy of the engine shares these texts.
+  const std::string* ns = nullptr;
+  const std::string* name = nullptr;
+
   bool operator<(const Seat& other) const {
-    if (priority != other.priority) return priority < other.priority;
-    if (time == other.time && arrival == other.arrival) return olderThan(other);
-    return other.olderThan(*this);
+    return std::tie(priority, other.reservedAt, other.queuedAt, *other.name, *other.ns) <
+           std::tie(other.priority, reservedAt, queuedAt, *name, *ns);
   }
 };
 
 inline Seat seatOf(const Workload& workload, const Holding& holding) {
-  Seat seat{workload.place};
-  seat.time = holding.reservedAt;
-  return seat;
+  const Place& place = workload.place;
+  const Key& key = workload.identity.key;
+  return {place.priority, place.workload, holding.reservedAt,
+          place.time,     &key.ns.str(),  &key.name.str()};
 }
 
 // The reason and message of an Active condition.

@@ -164,6 +164,24 @@ TEST(FairSharing, ASparedVictimCannotJustifyAnother) {
   EXPECT_EQ(world.run(), "");
 }
 
+// With the small one gone, a would have 4 against 5, and keep the other. So the order of the two
+// decides whether there is a preemption at all, and each leader must find the same.
+TEST(FairSharing, WhoArrivedFirstWithinASecondDecidesNoPreemption) {
+  for (const bool smallCameLast : {false, true}) {
+    World world = sharedPool("cpu=8");
+    for (const auto& [name, requests] : {std::pair("small", "cpu=3"), {"wide", "cpu=4"}}) {
+      world.submit(name, "a", requests);
+      world.edit(name, [&](WorkloadEntry& entry) {
+        entry.queuedAt = kStart;
+        entry.arrival = (entry.key.name == "small") == smallCameLast ? 2 : 1;
+      });
+    }
+    world.run();
+    world.submit("p", "b", "cpu=5");
+    EXPECT_EQ(world.run(), "-wide") << smallCameLast;
+  }
+}
+
 api::Config historyConfig() {
   api::Config config = api::defaultConfig();
   config.admissionFairSharing = {.usageHalfLifeTime = std::chrono::minutes(5)};

@@ -264,6 +264,22 @@ TEST(Preemption, TheMinimumRuntimeProtectsUntilItHasPassed) {
   EXPECT_EQ(world.last.lookAgain, std::nullopt);
 }
 
+TEST(Preemption, OfThoseAdmittedTogetherTheLastQueuedGoesFirstThenTheLastByName) {
+  World world;
+  world.queue("q", "", "cpu=4", preempting(LowerPriority, Never));
+  std::uint64_t arrival = 0;
+  for (const char* name : {"c", "d", "b", "a"}) {
+    world.submit(name, "q", "cpu=1");
+    world.edit(name, [&](WorkloadEntry& entry) {
+      if (entry.key.name != "a") entry.queuedAt = kStart;
+      entry.arrival = ++arrival;
+    });
+  }
+  EXPECT_EQ(world.run(), "+c +d +b +a");
+  world.submit("p", "q", "cpu=3", 1);
+  EXPECT_EQ(world.run(), "-a -d -c");
+}
+
 // By the policies alone, p takes both, small reclaims its quota from p, big borrows what is left,
 // and p takes both again.
 TEST(Preemption, ACycleThatThePoliciesAllowIsCutShort) {

@@ -9,7 +9,7 @@ using Victims = std::vector<ModelVictim>;
 
 bool goesBefore(const Model& model, int a, int b) {
   const auto key = [&](int job) {
-    return std::tuple(model.jobs[job].priority, -model.jobs[job].reservedIn, job);
+    return std::tuple(model.jobs[job].priority, -model.jobs[job].reservedIn, -job);
   };
   return key(a) < key(b);
 }
