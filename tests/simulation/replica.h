@@ -30,6 +30,7 @@ class Replica {
 
   bool alive() const { return process_.alive(); }
   bool leading() const { return alive() && election_->leading() && plane_->leading(); }
+  bool waitsInVain() const { return connection_.waitsInVain(); }
   Watches& watches() { return connection_.watches(); }
   const controllers::ControlPlane& plane() const { return *plane_; }
 

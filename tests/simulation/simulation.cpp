@@ -83,15 +83,13 @@ class Simulation {
     const auto before = ledger();
     const Revision atRest = server_.revision();
     const bool orderMayChange = hasTiedHeads(server_);
-    const bool victimsMayChange = hasTiedVictimsBesideHead(server_);
     const std::set<Uid> spent = spentPreemptors(server_);
     for (const auto& replica : replicas_) replica->crash();
     runUntil([&] { return leader() != nullptr; });
     const Time end = timeline_.now() + 10s;
     runUntil([&] { return timeline_.now() >= end; });
-    const bool excused = std::ranges::any_of(preemptorsSince(server_, atRest), [&](const Uid& uid) {
-      return victimsMayChange || spent.contains(uid);
-    });
+    const bool excused = std::ranges::any_of(preemptorsSince(server_, atRest),
+                                             [&](const Uid& uid) { return spent.contains(uid); });
     if (orderMayChange) ++report_.tally["fresh starts not compared: tied heads"];
     if (excused) ++report_.tally["fresh starts not compared: a preemption"];
     if (report_.finding || orderMayChange || excused) return;
@@ -121,9 +119,8 @@ class Simulation {
   void comeToRest() {
     const Time limit = timeline_.now() + kLongestSettling;
     runUntil([&] {
-      // A silent watch is a fault that lasts until muster replaces it.
-      Replica* replica = leader();
-      if (replica == nullptr || replica->watches().anySilent()) lastActivity_ = timeline_.now();
+      const Replica* replica = leader();
+      if (replica == nullptr || replica->waitsInVain()) lastActivity_ = timeline_.now();
       return timeline_.now() >= lastActivity_ + kQuietSpan || timeline_.now() > limit;
     });
     if (timeline_.now() < lastActivity_ + kQuietSpan) {

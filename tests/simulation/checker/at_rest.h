@@ -13,9 +13,6 @@ Finding checkWaitingWorkloads(const ModelServer& server, Time now);
 // Whether Workloads of one priority and one second compete to be the head of a queue with
 // StrictFIFO or backfill. Only the leader that saw them arrive knows their order.
 bool hasTiedHeads(const ModelServer& server);
-// Whether that order also chooses between victims while a StrictFIFO head withholds quota. A
-// preemption then goes ahead only if the chosen victim leaves room for both.
-bool hasTiedVictimsBesideHead(const ModelServer& server);
 // Those whose waiting reason says that they take no victim twice. Only their leader knows which.
 std::set<Uid> spentPreemptors(const ModelServer& server);
 std::set<Uid> preemptorsSince(const ModelServer& server, Revision revision);

@@ -109,18 +109,6 @@ class WaitingRoom {
     });
   }
 
-  bool hasTiedVictimsBesideHead() const {
-    const bool withholds = std::any_of(waiting_.begin(), waiting_.end(), [&](const auto& line) {
-      return mayWithhold(*server_.find(api::kClusterQueues, {"", line.first}));
-    });
-    std::set<std::pair<std::int64_t, std::string_view>> seats;
-    for (const ObjectPtr& holder : holders_) {
-      seats.emplace(priorityOf(*holder),
-                    asText(at(conditionOf(holder->json, "QuotaReserved"), "lastTransitionTime")));
-    }
-    return withholds && seats.size() < holders_.size();
-  }
-
  private:
   ObjectPtr queueThatConsiders(const Object& workload) const {
     if (!admissionOf(workload).is_null() || workload.spec("active") == false ||
@@ -309,10 +297,6 @@ Finding checkQueued(const ModelServer& server, const Object& job) {
 
 bool hasTiedHeads(const ModelServer& server) {
   return WaitingRoom(server).hasTiedHeads();
-}
-
-bool hasTiedVictimsBesideHead(const ModelServer& server) {
-  return WaitingRoom(server).hasTiedVictimsBesideHead();
 }
 
 Finding checkWaitingWorkloads(const ModelServer& server, Time now) {

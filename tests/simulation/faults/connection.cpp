@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 namespace muster::simulation {
@@ -45,6 +46,12 @@ net::Handle Connection::watch(kube::Request request, std::function<void(std::str
     };
   }
   return watches_.open(request, std::move(onEvent), std::move(ended));
+}
+
+bool Connection::waitsInVain() const {
+  return watches_.anySilent() || std::ranges::any_of(unanswered_, [](const CallPtr& call) {
+           return call->done != nullptr;
+         });
 }
 
 bool Connection::strikes(double probability, const Call& call, std::string_view fault) {
@@ -134,7 +141,7 @@ void Connection::answerInDoubt(const CallPtr& call) {
     case 0: return answer(call, latency(*call), refusal(500, "InternalError", "etcd timed out"));
     case 1:
     case 2: return answer(call, latency(*call), {.failure = "connection reset"});
-    default: return;
+    default: unanswered_.push_back(call);
   }
 }
 

@@ -43,6 +43,8 @@ class Connection final : public kube::ApiServer {
   const std::string& user() const { return process_.name(); }
   Watches& watches() { return watches_; }
   const Watches& watches() const { return watches_; }
+  // A silent watch, or a request that gets no answer, is a fault until the process gives it up.
+  bool waitsInVain() const;
 
  private:
   bool strikes(double probability, const Call& call, std::string_view fault);
@@ -60,6 +62,7 @@ class Connection final : public kube::ApiServer {
   const Weather& weather_;
   Hooks hooks_;
   Watches watches_;
+  std::vector<CallPtr> unanswered_;
 };
 
 inline bool isWrite(const kube::Request& request) {
