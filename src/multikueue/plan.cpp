@@ -70,7 +70,8 @@ class Planner {
       retry("It is admitted, and no worker is named");
     } else if (!given_.subject.unfit.empty()) {
       answer(CheckState::Rejected, given_.subject.unfit);
-    } else {
+    } else if (workload_.spec.active) {
+      // An inactive copy would stay so, if its Workload were activated before its eviction.
       offer();
     }
     return std::move(plan_);

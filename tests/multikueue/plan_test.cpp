@@ -85,6 +85,16 @@ TEST_F(Planning, WhatAnEarlierRunLeftIsClearedAndCannotWin) {
   EXPECT_THAT(plan().orders, ElementsAre(Order::Nothing, Order::Nothing, Order::Offer));
 }
 
+TEST_F(Planning, ADeactivatedWorkloadIsNotOfferedWhileItsEvictionIsOnItsWay) {
+  workload.status.nominatedClusterNames = clusters;
+  admitOn(0);
+  workload.spec.active = false;
+  EXPECT_EQ(plan().dispatch.winner, std::nullopt);
+  EXPECT_THAT(plan().orders, testing::Each(Order::Nothing));
+  workload.spec.active = true;
+  EXPECT_THAT(plan().orders, testing::Each(Order::Offer));
+}
+
 TEST_F(Planning, TheMessageGivesEachWorkersStanding) {
   lose(0);
   admitOn(1).status.conditions = {{"QuotaReserved", "False", "Pending", "no GPU is free"}};
