@@ -1,5 +1,6 @@
 """Kueue itself as a worker. docs/development.md says what MUSTER_PEER must hold."""
 
+import copy
 import json
 
 import pytest
@@ -15,13 +16,13 @@ from harness.fleet import (
     store_kubeconfig,
     worker_cluster,
 )
-from harness.kinds import CONFIG, define, example, set_active, workload_of
+from harness.kinds import CONFIG, define, example, owned_by, set_active, workload_of
 from harness.kueue import PEER, RealKueue, needs_peer
 from harness.manifests import KUEUE, flavor, job, manifest, priority_class, queues
 from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
 from test_kinds import RUNTIME
-from test_multicluster import CUSTOM, define_with_status, in_queue, quota
+from test_multicluster import CUSTOM, create_leader_groups, define_with_status, in_queue, quota
 from test_switch_real import PREEMPTS, gated_kinds
 
 KINDS = "jobs,deployments,statefulsets,pods"
@@ -110,3 +111,45 @@ def test_kueue_starts_each_suspended_kind_that_it_is_sent(manager, bare):
 
         eventually(unstarted, set())
         consistently(unstarted, set(), seconds=3)
+
+
+def create_stateful_sets(cluster):
+    """As a LeaderWorkerSet's operator would, but with one for each pod, which it need not label."""
+    stored = eventually(lambda: cluster.get("leaderworkerset", "lws"))
+    prefix = "leaderworkerset.sigs.k8s.io/"
+    for index in range(2):
+        for number, role in enumerate(("leaderTemplate", "workerTemplate")):
+            template = copy.deepcopy(stored["spec"]["leaderWorkerTemplate"][role])
+            marks = {"name": "lws", "group-index": str(index), "worker-index": str(number)}
+            labels = {prefix + key: value for key, value in marks.items()}
+            template["metadata"].setdefault("labels", {}).update(labels)
+            if number > 0:
+                template["metadata"]["annotations"][prefix + "leader-name"] = f"lws-{index}-0-0"
+            spec = {"selector": {"matchLabels": labels}, "template": template}
+            its_set = manifest("apps/v1", "StatefulSet", f"lws-{index}-{number}", labels, spec=spec)
+            cluster.apply(owned_by(its_set, stored))
+
+
+@needs_peer("kueue", "manifests.yaml")
+def test_kueue_runs_each_group_of_a_leaderworkerset_under_the_managers_workload(manager, bare):
+    for each in (manager, bare):
+        define(each, example("leaderworkerset"))
+    kueue = RealKueue(bare)
+    kueue.install((PEER / "manifests.yaml").read_text())
+    with kueue.running():
+        bare.apply(flavor(), queues(groups=quota(2)))
+        connect(manager, bare)
+        manager.apply(flavor(), queues(groups=quota(2), **DISPATCHING))
+        eventually(lambda: is_true(manager.get("clusterqueue", "queue"), "Active"))
+        manager.apply(example("leaderworkerset", called="lws"))
+        create_leader_groups(manager)
+        create_stateful_sets(bare)
+        eventually(lambda: list(phases(bare).values()), ["Running"] * 4)
+        sent = {each["metadata"]["name"] for each in manager.list("workloads")}
+        groups = [
+            each["metadata"]["annotations"]["kueue.x-k8s.io/workload"] for each in bare.list("pods")
+        ]
+        assert sorted(groups) == sorted([*sent] * 2)
+        assert names(bare, "workloads") == names(manager, "workloads")
+        manager.delete("leaderworkerset", "lws")
+        eventually(lambda: names(bare, "leaderworkersets,workloads"), set())
