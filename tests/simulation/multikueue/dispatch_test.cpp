@@ -231,17 +231,19 @@ std::uint64_t settingOr(const char* variable, std::uint64_t otherwise) {
 }
 
 TEST(MultiKueueSeeds, RunEachJobInOnePlaceAndLeakNoQuota) {
-  if (const std::uint64_t seed = settingOr("MUSTER_MULTIKUEUE_SEED", 0)) {
-    EXPECT_EQ(Clusters({.seed = seed, .trace = &std::cout}).weatherAStorm(), "");
+  const std::uint64_t chosen = settingOr("MUSTER_MULTIKUEUE_SEED", 0);
+  const std::uint64_t seeds = settingOr("MUSTER_MULTIKUEUE_SEEDS", chosen > 0 ? 1 : 40);
+  if (chosen > 0 && seeds == 1) {
+    EXPECT_EQ(Clusters({.seed = chosen, .trace = &std::cout}).weatherAStorm(), "");
     return;
   }
-  const std::uint64_t seeds = settingOr("MUSTER_MULTIKUEUE_SEEDS", 40);
   std::map<std::string, int> total;
-  for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
+  for (std::uint64_t done = 0; done < seeds;) {
+    const std::uint64_t seed = std::max<std::uint64_t>(chosen, 1) + done++;
     Clusters clusters({.seed = seed});
     EXPECT_EQ(clusters.weatherAStorm(), "") << "MUSTER_MULTIKUEUE_SEED=" << seed;
     for (const auto& [what, times] : clusters.tally) total[what] += times;
-    if (seed % 100 == 0) std::cerr << fmt::format("{} of {} seeds\n", seed, seeds);
+    if (done % 100 == 0) std::cerr << fmt::format("{} of {} seeds\n", done, seeds);
   }
   if (seeds > 40) {
     for (const auto& [what, times] : total) std::cout << fmt::format("{:>10} {}\n", times, what);
