@@ -170,8 +170,8 @@ engine::WorkloadEntry entryOf(const Trace& trace, const std::vector<Role>& roles
   entry.arrival = job;
   entry.maximumExecutionTimeSeconds = given.limit;
   if (trace.requests[given.request].stored) return entry;
-  // The names in a file need not differ.
-  entry.uid.text = entry.key.name = std::to_string(job);
+  // The names in a file need not differ. These sort as its rows do, which orders equal victims.
+  entry.uid.text = entry.key.name = fmt::format("{:09}", job);
   entry.queuedAt = given.submit;
   return entry;
 }
