@@ -181,6 +181,38 @@ metadata:
   EXPECT_EQ(set, earlier);
 }
 
+TEST(GatedPods, AnEditThatCannotReachAStatefulSetsPodsQueuesItAgain) {
+  const Json set = yaml(R"(
+metadata: {name: set, uid: set, labels: {kueue.x-k8s.io/queue-name: main}}
+spec: {replicas: 8, template: {spec: {containers: [{resources: {limits: {cpu: "1"}}}]}}})");
+  const auto groupOf = [](const Json& parent) {
+    return gated::Group{
+        .id = {gated::Source::StatefulSet, {"", "set"}},
+        .parent = std::make_shared<gated::Parent>(gated::readParent(gated::kStatefulSet, parent)),
+        .parentQueued = true};
+  };
+  const Json stored =
+      gated::newGroupWorkload(groupOf(set), *blueprintOf(groupOf(set)), {&set}, {}, podConfig());
+  const auto requeues = [&](const char* edit, gated::Stage stage, const char* status = "{}") {
+    gated::Group group = groupOf(patched(set, edit));
+    group.workload =
+        std::make_shared<api::Workload>(api::read<api::Workload>(patched(stored, status)));
+    group.stage = stage;
+    return gated::standingOf(group, blueprintOf(group)).unwanted;
+  };
+  const char* smaller = "spec: {replicas: 2}";
+  const char* elsewhere = "spec: {template: {spec: {nodeSelector: {pool: other}}}}";
+  const char* remote = "status: {clusterName: east}";
+  EXPECT_FALSE(requeues(smaller, kAdmitted));
+  EXPECT_FALSE(requeues(elsewhere, kAdmitted));
+  EXPECT_FALSE(requeues("{}", kAdmitted, remote));
+  EXPECT_TRUE(requeues(smaller, kAdmitted, remote));
+  // Its checks are at work on what it asked for before.
+  EXPECT_FALSE(requeues("{}", {.reserved = true}));
+  EXPECT_TRUE(requeues(smaller, {.reserved = true}));
+  EXPECT_TRUE(requeues(elsewhere, {.reserved = true}));
+}
+
 TEST(GatedPods, ThePodThatCleansUpAfterAnElasticRayClusterIsNotGated) {
   const auto isGated = [](const char* nodeType, const char* podSet) {
     Json pod = yaml(R"(

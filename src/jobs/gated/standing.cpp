@@ -25,11 +25,13 @@ bool waits(const Member& member) {
   return member.gated && member.active();
 }
 
-// While quota is held, only what it was counted from matters.
-bool asksForOther(const Job& wanted, const api::Workload& workload, bool reserved) {
+// Once it runs, only what its quota was counted from matters. It may then shrink, unless it runs on
+// a worker, which would keep every pod.
+bool asksForOther(const Job& wanted, const api::Workload& workload, bool runs) {
   const api::WorkloadSpec& spec = workload.spec;
+  const bool mayShrink = runs && !workload.status.clusterName;
   if (spec.queueName != lookup(wanted.metadata.labels, api::labels::kQueueName)) return true;
-  if (!reserved && spec.maximumExecutionTimeSeconds != maximumExecutionTime(wanted.metadata)) {
+  if (!runs && spec.maximumExecutionTimeSeconds != maximumExecutionTime(wanted.metadata)) {
     return true;
   }
   return !std::ranges::equal(
@@ -37,8 +39,8 @@ bool asksForOther(const Job& wanted, const api::Workload& workload, bool reserve
         const api::PodShape& one = *asked.podTemplate.shape;
         const api::PodShape& other = *stored.podTemplate.shape;
         return asked.name == stored.name &&
-               (reserved ? asked.count <= stored.count && sameRequests(one, other)
-                         : asked.count == stored.count && one == other);
+               (mayShrink ? asked.count <= stored.count : asked.count == stored.count) &&
+               (runs ? sameRequests(one, other) : one == other);
       });
 }
 
@@ -77,7 +79,8 @@ void judgeParented(const Group& group, const Census& census,
     standing.unwanted = asksForOther(job, *group.workload, false);
     return;
   }
-  const bool differs = asksForOther(job, *group.workload, group.stage.reserved);
+  const bool runs = group.stage.reserved && (group.stage.admitted || standing.started);
+  const bool differs = asksForOther(job, *group.workload, runs);
   standing.outdated = differs && !group.stage.reserved && job.problem.empty();
   standing.admissible = !differs && job.problem.empty() && !job.metadata.deletionTimestamp;
   // A rollout reaches the groups one by one, and each runs on until then.
