@@ -1,5 +1,7 @@
 #include "multikueue/copies.h"
 
+#include <algorithm>
+
 #include "api/multikueue.h"
 #include "api/well_known.h"
 #include "base/names.h"
@@ -95,9 +97,31 @@ void dropGeneratedSelector(Json& spec) {
                "batch.kubernetes.io/job-name"});
 }
 
-bool isOfALonePod(const api::Workload& workload) {
+bool isOf(gated::Source source, const api::Workload& workload) {
   const auto group = gated::groupOfWorkload(workload.metadata);
-  return group && group->source == gated::Source::Pod;
+  return group && group->source == source;
+}
+
+// They are not sent again, so the worker must neither keep room nor wait for them.
+void dropSucceededPods(JsonArray& podSets, const api::Workload& workload) {
+  for (const api::ReclaimablePod& done : workload.status.reclaimablePods) {
+    auto* const podSet = std::find_if(podSets.begin(), podSets.end(), [&](const Json& each) {
+      return asText(at(each, "name")) == done.name;
+    });
+    if (podSet == podSets.end()) continue;
+    const std::int64_t left = asInteger(at(*podSet, "count")).value_or(1) - done.count;
+    if (left > 0) {
+      ensure(*podSet, "count") = left;
+    } else {
+      podSets.erase(podSet);
+    }
+  }
+}
+
+std::int64_t podsOf(const api::Workload& workload) {
+  std::int64_t total = 0;
+  for (const api::PodSet& podSet : workload.spec.podSets) total += podSet.count;
+  return total;
 }
 
 }  // namespace
@@ -110,8 +134,12 @@ Json copyOfWorkload(const Json& stored, const Sender& sender) {
     ensure(podSet, "count") = *count;
     if (isAdmittedAtItsMinimum(sender.workload)) dropMembers(podSet, {"minCount"});
   }
+  if (isOf(gated::Source::Group, sender.workload)) {
+    dropSucceededPods(ensure(copy, "spec", "podSets").as_array(), sender.workload);
+  }
   Json& metadata = ensure(copy, "metadata");
-  if (isOfALonePod(sender.workload)) {
+  ensure(metadata, "annotations", kReservedAt) = reservedAt(sender.workload);
+  if (isOf(gated::Source::Pod, sender.workload)) {
     ensure(metadata, "annotations", gated::kIsGroupWorkload) = "true";
   }
   // A job adds this as it takes its prebuilt Workload, and pods do not.
@@ -147,12 +175,15 @@ Json copyOfGated(const api::Resource& kind, const Json& stored, const Sender& se
   dropMembers(ensure(copy, "spec"), {"priority", "preemptionPolicy", "overhead"});
   nameWorkloadAs(api::labels::kPrebuiltWorkload, copy, sender);
   // Only a group can name its Workload, so a lone pod becomes a group of one.
-  if (isOfALonePod(sender.workload)) {
+  if (isOf(gated::Source::Pod, sender.workload)) {
     nameWorkloadAs(gated::kGroupName, copy, sender);
     Json& annotations = ensure(copy, "metadata", "annotations");
     ensure(annotations, gated::kGroupTotal) = "1";
     ensure(annotations, gated::kRoleHash) = api::kMainPodSet;
     ensure(annotations, gated::kRetriable) = "false";
+  } else if (sender.admitted != nullptr) {
+    ensure(copy, "metadata", "annotations", gated::kGroupTotal) =
+        std::to_string(podsOf(*sender.admitted));
   }
   return copy;
 }

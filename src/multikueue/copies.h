@@ -12,6 +12,8 @@ namespace muster::multikueue {
 struct Sender {
   const api::Workload& workload;
   const std::string& origin;
+  // The Workload's copy, once a worker has admitted it.
+  const api::Workload* admitted = nullptr;
 };
 
 Json copyOfWorkload(const Json& stored, const Sender& sender);

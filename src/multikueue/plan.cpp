@@ -71,7 +71,7 @@ class Planner {
     } else if (!given_.subject.unfit.empty()) {
       answer(CheckState::Rejected, given_.subject.unfit);
     } else if (workload_.spec.active) {
-      // An inactive copy would stay so, if its Workload were activated before its eviction.
+      // Otherwise its copy would be inactive too, and it may be activated before its eviction.
       offer();
     }
     return std::move(plan_);
@@ -170,9 +170,16 @@ class Planner {
     if (!sight.objects.empty()) return false;
     if (!sight.copy) return true;
     const api::WorkloadStatus& status = sight.copy->status;
-    return hasCurrentCopy(sight) && sight.copy->metadata.ownerReferences.empty() &&
-           !lifecycle::isFinished(status) &&
+    return hasCurrentCopy(sight) && isOfReservation(sight.copy->metadata, workload_) &&
+           sight.copy->metadata.ownerReferences.empty() && !lifecycle::isFinished(status) &&
            !(lifecycle::isEvicted(status) && lifecycle::isReserved(status));
+  }
+
+  // Nothing activates a copy that a worker's check has rejected, so after a pause it is replaced.
+  bool isSpent(const Sight& sight) {
+    if (!sight.copy || sight.copy->spec.active) return false;
+    const Time since = leavingSince(*sight.copy).value_or(sight.copy->metadata.creationTimestamp);
+    return reached(since + std::chrono::seconds(kPauseAfterFailureSeconds));
   }
 
   // The earliest admission wins, and of equal ones the worker that is listed first.
@@ -209,7 +216,7 @@ class Planner {
       if (sight == nullptr) continue;
       offered.push_back(sight);
       standings.push_back(standingOn(*sight));
-      if (isClean(*sight)) order(*sight, Order::Offer);
+      if (isClean(*sight) && !isSpent(*sight)) order(*sight, Order::Offer);
     }
     if (const Sight* winner = given_.subject.kind != nullptr ? winnerAmong(offered) : nullptr) {
       plan_.dispatch.winner = winner->cluster;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "api/multikueue.h"
+#include "api/well_known.h"
 #include "jobs/gated/marks.h"
 #include "jobs/naming.h"
 #include "lifecycle/dispatch.h"
+#include "lifecycle/state.h"
 #include "multikueue/mirror.h"
 
 namespace muster::multikueue {
@@ -37,6 +39,16 @@ std::string attemptOf(const api::Workload& workload) {
 
 bool isOfAttempt(const api::ObjectMeta& remote, const api::Workload& workload) {
   return isAbsentOr(remote.annotations, kAttempt, attemptOf(workload));
+}
+
+std::string reservedAt(const api::Workload& workload) {
+  const api::Condition* reserved =
+      lifecycle::trueCondition(workload.status, api::conditions::kQuotaReserved);
+  return reserved != nullptr ? formatTime(reserved->lastTransitionTime) : "";
+}
+
+bool isOfReservation(const api::ObjectMeta& copy, const api::Workload& workload) {
+  return isAbsentOr(copy.annotations, kReservedAt, reservedAt(workload));
 }
 
 Remote readRemote(const api::Resource& kind, const Json& object) {

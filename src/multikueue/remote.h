@@ -17,6 +17,13 @@ std::string attemptOf(const api::Workload& workload);
 // What Kueue has sent names no attempt, and counts as the present one.
 bool isOfAttempt(const api::ObjectMeta& remote, const api::Workload& workload);
 
+// An annotation on a Workload's copy. A reservation can end without an eviction, and the Workload
+// can then be edited.
+inline constexpr const char* kReservedAt = "muster.dev/reserved-at";
+
+std::string reservedAt(const api::Workload& workload);
+bool isOfReservation(const api::ObjectMeta& copy, const api::Workload& workload);
+
 // A job, pod, StatefulSet or LeaderWorkerSet on a worker.
 struct Remote {
   api::Resource kind;

@@ -29,7 +29,9 @@ from harness.kinds import (
     documents,
     example,
     gated,
+    gpus_held,
     owned_by,
+    pod_sets,
     set_active,
     workload_of,
     workloads_by_owner,
@@ -350,6 +352,33 @@ def test_gated_kinds_run_on_the_worker_and_stay_gated_on_the_manager(fleet):
         eventually(lambda name=name: is_true(workload_of(manager, name), "Finished"))
         assert phases(manager)[name] == "Succeeded"
     eventually(lambda: len(phases(one)), 2)
+
+
+def test_a_statefulset_that_is_scaled_down_runs_no_more_than_the_manager_charges(fleet):
+    manager, one = fleet.manager, fleet.one
+    manager.apply(in_queue(example("statefulset")))
+    eventually(lambda: list(phases(one).values()), ["Running"] * 2)
+    manager.kubectl("scale", "statefulset", "statefulset", "--replicas=1")
+    eventually(lambda: phases(one), {"statefulset-0": "Running"})
+    eventually(lambda: gpus_held(manager), 1)
+
+
+def run_a_group_again_without_its_driver(manager, worker):
+    manager.apply(*map(in_queue, documents("pod-group")))
+    eventually(lambda: list(phases(worker).values()), ["Running"] * 2)
+    worker.kubectl("annotate", "pod", "pair-driver", "sandbox.muster.dev/run-time=0s")
+    eventually(lambda: manager.get("workload", "pair")["status"]["reclaimablePods"])
+    worker.kubectl("delete", "workload", "pair", "--wait=false")
+    eventually(lambda: condition(manager.get("workload", "pair"), "LastEviction"))
+    eventually(lambda: phases(worker), {"pair-worker": "Running"})
+    eventually(lambda: is_true(worker.get("workload", "pair"), "PodsReady"))
+    assert sum(pod_sets(worker.get("workload", "pair")).values()) == 1
+    worker.kubectl("annotate", "pod", "pair-worker", "sandbox.muster.dev/run-time=0s")
+    eventually(lambda: is_true(manager.get("workload", "pair"), "Finished"))
+
+
+def test_a_group_that_runs_again_leaves_out_the_pods_that_have_succeeded(fleet):
+    run_a_group_again_without_its_driver(fleet.manager, fleet.one)
 
 
 def create_leader_groups(cluster):

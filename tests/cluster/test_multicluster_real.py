@@ -22,7 +22,14 @@ from harness.manifests import KUEUE, flavor, job, manifest, priority_class, queu
 from harness.sandbox import Sandbox
 from harness.waiting import consistently, eventually
 from test_kinds import RUNTIME
-from test_multicluster import CUSTOM, create_leader_groups, define_with_status, in_queue, quota
+from test_multicluster import (
+    CUSTOM,
+    create_leader_groups,
+    define_with_status,
+    in_queue,
+    quota,
+    run_a_group_again_without_its_driver,
+)
 from test_switch_real import PREEMPTS, gated_kinds
 
 KINDS = "jobs,deployments,statefulsets,pods"
@@ -111,6 +118,18 @@ def test_kueue_starts_each_suspended_kind_that_it_is_sent(manager, bare):
 
         eventually(unstarted, set())
         consistently(unstarted, set(), seconds=3)
+
+
+@needs_peer("kueue", "manifests.yaml")
+def test_kueue_runs_what_is_left_of_a_pod_group(manager, bare):
+    kueue = RealKueue(bare)
+    kueue.install((PEER / "manifests.yaml").read_text())
+    with kueue.running():
+        bare.apply(flavor(), queues("kinds", groups=quota(2)))
+        connect(manager, bare)
+        manager.apply(flavor(), queues("kinds", groups=quota(2), **DISPATCHING))
+        eventually(lambda: is_true(manager.get("clusterqueue", "kinds"), "Active"))
+        run_a_group_again_without_its_driver(manager, bare)
 
 
 def create_stateful_sets(cluster):

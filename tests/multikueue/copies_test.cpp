@@ -68,6 +68,23 @@ TEST(Copies, AskForNoMorePodsThanTheManagerHasAdmitted) {
   }
 }
 
+TEST(Copies, OfAPodGroupLeaveOutThePodsThatHaveSucceeded) {
+  const std::string origin = "east";
+  const Json stored = yaml(R"(
+metadata: {name: trio, annotations: {kueue.x-k8s.io/is-group-workload: "true"}}
+spec: {podSets: [{name: driver, count: 1}, {name: worker, count: 3}]}
+status:
+  reclaimablePods: [{name: driver, count: 1}, {name: worker, count: 1}]
+  conditions: [{type: QuotaReserved, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}])");
+  const auto workload = api::read<api::Workload>(stored);
+  const Json copy = copyOfWorkload(stored, {workload, origin});
+  EXPECT_EQ(at(copy, "spec", "podSets"), yaml("[{name: worker, count: 2}]"));
+  EXPECT_EQ(at(copy, "metadata", "annotations", kReservedAt), "2026-01-01T00:00:00Z");
+  const auto admitted = api::read<api::Workload>(copy);
+  const Json pod = copyOfGated(api::kPods, yaml("spec: {}"), {workload, origin, &admitted});
+  EXPECT_EQ(at(pod, "metadata", "annotations", "kueue.x-k8s.io/pod-group-total-count"), "2");
+}
+
 TEST(ManagedBy, ReplacesOnlyTheKindsOwnController) {
   Json own = yaml("spec: {managedBy: kubernetes.io/job-controller}");
   Json third = yaml("spec: {managedBy: example.com/other}");

@@ -95,6 +95,27 @@ TEST_F(Planning, ADeactivatedWorkloadIsNotOfferedWhileItsEvictionIsOnItsWay) {
   EXPECT_THAT(plan().orders, testing::Each(Order::Offer));
 }
 
+TEST_F(Planning, ACopyThatAWorkerDeactivatedIsReplacedAfterAMinute) {
+  api::Workload& copy = admitOn(0);
+  copy.spec.active = false;
+  copy.status = {};
+  setTrue(copy, "Evicted", now + 5s);
+  EXPECT_EQ(plan().orders[0], Order::Offer);
+  EXPECT_EQ(plan().lookAgain, now + 65s);
+  now += 65s;
+  EXPECT_THAT(plan().orders, ElementsAre(Order::Nothing, Order::Offer, Order::Offer));
+}
+
+TEST_F(Planning, ACopyOfAReservationThatEndedWithoutAnEvictionIsClearedAndCannotWin) {
+  workload.status.nominatedClusterNames = clusters;
+  admitOn(0).metadata.annotations[kReservedAt] = reservedAt(workload);
+  EXPECT_EQ(plan().dispatch.winner, "a");
+  workload.status.conditions.clear();
+  setTrue(workload, "QuotaReserved", kReserved + 1min);
+  EXPECT_EQ(plan().dispatch.winner, std::nullopt);
+  EXPECT_EQ(plan().orders[0], Order::Nothing);
+}
+
 TEST_F(Planning, TheMessageGivesEachWorkersStanding) {
   lose(0);
   admitOn(1).status.conditions = {{"QuotaReserved", "False", "Pending", "no GPU is free"}};

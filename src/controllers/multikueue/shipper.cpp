@@ -96,7 +96,7 @@ void Shipper::run(Shipment& shipment, const multikueue::Sight& sight, WorkerView
           view.creation(original.kind, original.metadata.key, [&]() -> std::optional<Json> {
             const Json* whole = original.whole(whole_, queue_);
             if (whole == nullptr) return std::nullopt;
-            return original.copy(*whole, {workload, context_.config.multiKueue.origin});
+            return original.copy(*whole, {workload, context_.config.multiKueue.origin, copy});
           }));
     }
   }

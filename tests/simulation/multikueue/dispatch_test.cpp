@@ -160,17 +160,35 @@ class Clusters {
     const ObjectPtr job = timeline_.pick(server.all(api::kJobs));
     const ObjectPtr workload = timeline_.pick(server.all(api::kWorkloads));
     if (!job || !workload) return;
-    switch (timeline_.between(0, &server == &manager_->server ? 4 : 1)) {
+    const bool atHome = &server == &manager_->server;
+    switch (timeline_.between(0, atHome ? 5 : 2)) {
       case 0: server.remove(*job, "user", timeline_.pick({"Background", "Foreground"})); return;
       case 1: server.remove(*workload, "user"); return;
       case 2:
+        if (!atHome) {
+          server.edit(*workload, "user",
+                      [](Json& json) { ensure(json, "spec", "active") = false; });
+          return;
+        }
         server.edit(*job, "user", [](Json& json) {
           ensure(json, "metadata", "labels", api::labels::kPriorityClass) = "high";
         });
         return;
+      case 3:
+        setStopPolicy("Hold");
+        timeline_.later(timeline_.between(1s, 20s), [this] { setStopPolicy("None"); });
+        return;
       default:
         setActive(*workload, false);
         timeline_.later(timeline_.between(1s, 10s), [=, this] { setActive(*workload, true); });
+    }
+  }
+
+  // A hold ends each reservation that no worker has won yet, and counts no eviction.
+  void setStopPolicy(const char* policy) {
+    for (const ObjectPtr& queue : manager_->server.all(api::kClusterQueues)) {
+      manager_->server.edit(*queue, "admin",
+                            [&](Json& json) { ensure(json, "spec", "stopPolicy") = policy; });
     }
   }
 
