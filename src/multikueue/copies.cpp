@@ -110,10 +110,15 @@ void dropSucceededPods(JsonArray& podSets, const api::Workload& workload) {
     });
     if (podSet == podSets.end()) continue;
     const std::int64_t left = asInteger(at(*podSet, "count")).value_or(1) - done.count;
-    if (left > 0) {
-      ensure(*podSet, "count") = left;
-    } else {
-      podSets.erase(podSet);
+    ensure(*podSet, "count") = left;
+    if (left > 0) continue;
+    const Json group = at(*podSet, "topologyRequest", "podSetGroupName");
+    podSets.erase(podSet);
+    // A worker refuses a group of one pod set.
+    for (Json& other : podSets) {
+      if (group.is_string() && at(other, "topologyRequest", "podSetGroupName") == group) {
+        dropMembers(ensure(other, "topologyRequest"), {"podSetGroupName"});
+      }
     }
   }
 }

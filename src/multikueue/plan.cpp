@@ -178,8 +178,8 @@ class Planner {
   // Nothing activates a copy that a worker's check has rejected, so after a pause it is replaced.
   bool isSpent(const Sight& sight) {
     if (!sight.copy || sight.copy->spec.active) return false;
-    const Time since = leavingSince(*sight.copy).value_or(sight.copy->metadata.creationTimestamp);
-    return reached(since + std::chrono::seconds(kPauseAfterFailureSeconds));
+    const std::optional<Time> since = leavingSince(*sight.copy);
+    return since && reached(*since + std::chrono::seconds(kPauseAfterFailureSeconds));
   }
 
   // The earliest admission wins, and of equal ones the worker that is listed first.

@@ -71,14 +71,18 @@ TEST(Copies, AskForNoMorePodsThanTheManagerHasAdmitted) {
 TEST(Copies, OfAPodGroupLeaveOutThePodsThatHaveSucceeded) {
   const std::string origin = "east";
   const Json stored = yaml(R"(
-metadata: {name: trio, annotations: {kueue.x-k8s.io/is-group-workload: "true"}}
-spec: {podSets: [{name: driver, count: 1}, {name: worker, count: 3}]}
+metadata: {name: four, annotations: {kueue.x-k8s.io/is-group-workload: "true"}}
+spec:
+  podSets:
+  - {name: driver, count: 1, topologyRequest: {required: rack, podSetGroupName: both}}
+  - {name: worker, count: 3, topologyRequest: {required: rack, podSetGroupName: both}}
 status:
   reclaimablePods: [{name: driver, count: 1}, {name: worker, count: 1}]
   conditions: [{type: QuotaReserved, status: "True", lastTransitionTime: "2026-01-01T00:00:00Z"}])");
   const auto workload = api::read<api::Workload>(stored);
   const Json copy = copyOfWorkload(stored, {workload, origin});
-  EXPECT_EQ(at(copy, "spec", "podSets"), yaml("[{name: worker, count: 2}]"));
+  EXPECT_EQ(at(copy, "spec", "podSets"),
+            yaml("[{name: worker, count: 2, topologyRequest: {required: rack}}]"));
   EXPECT_EQ(at(copy, "metadata", "annotations", kReservedAt), "2026-01-01T00:00:00Z");
   const auto admitted = api::read<api::Workload>(copy);
   const Json pod = copyOfGated(api::kPods, yaml("spec: {}"), {workload, origin, &admitted});

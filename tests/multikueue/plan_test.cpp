@@ -99,6 +99,7 @@ TEST_F(Planning, ACopyThatAWorkerDeactivatedIsReplacedAfterAMinute) {
   api::Workload& copy = admitOn(0);
   copy.spec.active = false;
   copy.status = {};
+  EXPECT_EQ(plan().orders[0], Order::Offer) << "the worker has yet to say when";
   setTrue(copy, "Evicted", now + 5s);
   EXPECT_EQ(plan().orders[0], Order::Offer);
   EXPECT_EQ(plan().lookAgain, now + 65s);
