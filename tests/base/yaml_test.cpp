@@ -121,6 +121,8 @@ TEST(Yaml, ReadsBackWhatItWrites) {
   }
   const Json bytes("\xff\xfe");
   EXPECT_EQ(parseYaml(toYaml(bytes))->front().value, bytes);
+  EXPECT_EQ(toYaml(JsonArray{1e17, -0.0, 1e19, 0.5}),
+            "- 100000000000000000\n- 0\n- 1e+19\n- 0.5\n");
 }
 
 }  // namespace

@@ -140,7 +140,8 @@ std::vector<Target> textTargets() {
       {"yaml",
        checkYaml,
        {"a: &x {b: [1, 0x1f, 1e3, yes, ~, '2']}\nc: {<<: *x, d: *x}\n---\n- |\n  two\n  lines\n",
-        "\xef\xbb\xbf{\"a\": [true, \"\\u00e9\\n\", 1.5]}\r\n", "? !!str 1\n: !!binary aGk=\n"}},
+        "\xef\xbb\xbf{\"a\": [true, \"\\u00e9\\n\", 1.5, 111111111111111e3]}\r\n",
+        "? !!str 1\n: !!binary aGk=\n"}},
   };
 }
 

@@ -94,6 +94,9 @@ class Emitter {
       emit(yaml_sequence_end_event_initialize(&event_));
     } else if (json.is_string()) {
       string(asText(json));
+    } else if (const auto whole = asInteger(json)) {
+      // Also a whole double, since that is how it would be read.
+      scalar(fmt::to_string(*whole), YAML_PLAIN_SCALAR_STYLE);
     } else {
       scalar(json.is_double() ? fmt::to_string(json.get_double()) : muster::serialize(json),
              YAML_PLAIN_SCALAR_STYLE);
